@@ -1,0 +1,49 @@
+#include "base/defect.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/buffer.h"
+
+namespace flawline {
+
+PixelSize PixelSize::read(const FieldReader& recipe) {
+  if (!recipe.has("pixel_size_um")) return {};
+  const auto size = recipe.doubles("pixel_size_um", {2}, 1e-6, 1e6);
+  return {size[0], size[1]};
+}
+
+void Defect::complete_sizes(const PixelSize& pixel) {
+  diameter_px = 2 * std::sqrt(area_px / kPi);
+  if (!pixel.known()) return;
+  const double angle = angle_deg * kPi / 180;
+  const double along = std::hypot(pixel.x * std::cos(angle), pixel.y * std::sin(angle));
+  length_um = length_px * along;
+  width_um = width_px * pixel.x * pixel.y / along;
+  // Oblong pixels can turn the shorter side of a compact defect into the longer one.
+  if (width_um > length_um) std::swap(length_um, width_um);
+  area_um2 = area_px * pixel.x * pixel.y;
+  diameter_um = 2 * std::sqrt(area_um2 / kPi);
+}
+
+Crop crop_around(const Box& box, const ImageView& image, int origin_y) {
+  Crop crop;
+  crop.box = box.grown(8).clipped({0, origin_y, image.width, origin_y + image.height});
+  if (crop.box.empty()) return {};
+  crop.step = divide_up(std::max(crop.box.width(), crop.box.height()), Crop::kMaxSide);
+  crop.width = divide_up(crop.box.width(), crop.step);
+  crop.height = divide_up(crop.box.height(), crop.step);
+  crop.pixels.reserve(crop.width * crop.height);
+  for (int y = crop.box.y0; y < crop.box.y1; y += crop.step) {
+    for (int x = crop.box.x0; x < crop.box.x1; x += crop.step) {
+      crop.pixels.push_back(static_cast<uint16_t>(image.at(x, y - origin_y)));
+    }
+  }
+  return crop;
+}
+
+double viewed_angle(double dx, double dy) {
+  return std::fmod(std::atan2(-dy, dx) * 180 / kPi + 360, 180);
+}
+
+}  // namespace flawline

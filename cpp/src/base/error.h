@@ -1,0 +1,39 @@
+#pragma once
+
+#include <locale>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+
+namespace flawline {
+
+// The caller's arguments break a rule.
+struct InvalidArgument : std::invalid_argument {
+  using std::invalid_argument::invalid_argument;
+};
+
+// A recipe is cut off, altered, inconsistent or from a newer release.
+struct RecipeError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct FileError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Joins the parts of a message, whatever the host's locale.
+template <class... Parts>
+std::string text(const Parts&... parts) {
+  std::ostringstream stream;
+  stream.imbue(std::locale::classic());
+  stream.precision(4);
+  (stream << ... << parts);
+  return stream.str();
+}
+
+template <class Error = InvalidArgument, class... Parts>
+void require(bool holds, const Parts&... message) {
+  if (!holds) throw Error(text(message...));
+}
+
+}  // namespace flawline

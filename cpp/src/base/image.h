@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "base/error.h"
+
+namespace flawline {
+
+// Borrowed grey pixels. Masks are 8-bit views, non-zero where pixels are left out; a mask with no
+// data leaves nothing out.
+struct ImageView {
+  const uint8_t* data = nullptr;
+  int width = 0;
+  int height = 0;
+  ptrdiff_t stride = 0;  // bytes from one row to the next
+  int bits = 8;          // 8 or 16
+
+  explicit operator bool() const { return data != nullptr; }
+  int pixel_bytes() const { return bits / 8; }
+  const uint8_t* row(int y) const { return data + y * stride; }
+  int at(int x, int y) const {
+    return bits == 8 ? row(y)[x] : reinterpret_cast<const uint16_t*>(row(y))[x];
+  }
+};
+
+// Ends are exclusive.
+struct Box {
+  int x0 = 0, y0 = 0, x1 = 0, y1 = 0;
+
+  int width() const { return x1 - x0; }
+  int height() const { return y1 - y0; }
+  bool empty() const { return x1 <= x0 || y1 <= y0; }
+  Box grown(int by) const { return {x0 - by, y0 - by, x1 + by, y1 + by}; }
+  Box clipped(const Box& to) const {
+    return {x0 > to.x0 ? x0 : to.x0, y0 > to.y0 ? y0 : to.y0, x1 < to.x1 ? x1 : to.x1,
+            y1 < to.y1 ? y1 : to.y1};
+  }
+  Box joined(const Box& with) const {
+    if (empty()) return with;
+    return {x0 < with.x0 ? x0 : with.x0, y0 < with.y0 ? y0 : with.y0, x1 > with.x1 ? x1 : with.x1,
+            y1 > with.y1 ? y1 : with.y1};
+  }
+};
+
+// No conversion would be safe: 16-bit files hold 10, 12, 14 or 16 bits of signal.
+inline void check_depth(const ImageView& image, int recipe_bits) {
+  require(image.bits == recipe_bits, "the image is ", image.bits,
+          "-bit, but the recipe was learned from ", recipe_bits, "-bit images");
+}
+
+inline void check_mask(const ImageView& ignore, const ImageView& image) {
+  require(!ignore || (ignore.width == image.width && ignore.height == image.height),
+          "the ignore mask is ", ignore.width, " x ", ignore.height, " pixels, but the image is ",
+          image.width, " x ", image.height);
+}
+
+}  // namespace flawline

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+
+namespace flawline {
+
+// The most threads that a call may use: the innermost CallScope's, else set_threads', else
+// FLAWLINE_THREADS, else the cores that the process may run on.
+int threads();
+// Zero restores the default.
+void set_threads(int count);
+
+// Settings for the calls that this thread makes while the scope lives. `poll` runs on this thread
+// a few times a second during long work, and cancels the work by throwing.
+class CallScope {
+ public:
+  CallScope(int threads, std::function<void()> poll);
+  ~CallScope();
+  CallScope(const CallScope&) = delete;
+  CallScope& operator=(const CallScope&) = delete;
+
+ private:
+  friend int threads();
+  friend void poll_cancel();
+  int threads_;
+  std::function<void()> poll_;
+  double next_poll_;
+  CallScope* outer_;
+};
+
+void poll_cancel();
+
+// Runs task(0) to task(count - 1) and rethrows the first exception. The caller works too, so calls
+// may nest, come from many threads, or follow a fork.
+void parallel_for(int count, const std::function<void(int)>& task);
+
+}  // namespace flawline
