@@ -1,0 +1,106 @@
+#include "convert.h"
+
+#include <cmath>
+
+namespace flawline::bindings {
+namespace {
+
+py::dtype dtype_of(ElementType type) {
+  return type == ElementType::kFloat64   ? py::dtype::of<double>()
+         : type == ElementType::kFloat32 ? py::dtype::of<float>()
+                                         : py::dtype::of<uint8_t>();
+}
+
+Field to_field(const py::handle& value) {
+  if (py::isinstance<py::str>(value)) {
+    const auto utf8 = value.cast<std::string>();
+    return {ElementType::kText, {static_cast<int64_t>(utf8.size())}, {utf8.begin(), utf8.end()}};
+  }
+  const py::array array = py::isinstance<py::array>(value)
+                              ? py::array::ensure(value, py::array::c_style)
+                              : Dense<double>(py::reinterpret_borrow<py::object>(value));
+  const auto* first = static_cast<const uint8_t*>(array.data());
+  return {element_type(array),
+          {array.shape(), array.shape() + array.ndim()},
+          {first, first + array.nbytes()}};
+}
+
+py::object optional(double value) {
+  return std::isnan(value) ? py::object(py::none()) : py::float_(value);
+}
+
+py::tuple to_tuple(const Box& box) { return py::make_tuple(box.x0, box.y0, box.x1, box.y1); }
+
+}  // namespace
+
+ElementType element_type(const py::array& array) {
+  for (const auto type : {ElementType::kUint8, ElementType::kFloat32, ElementType::kFloat64}) {
+    if (array.dtype().equal(dtype_of(type))) return type;
+  }
+  throw InvalidArgument("the array must hold uint8, float32 or float64");
+}
+
+Fields to_fields(const py::dict& values) {
+  Fields fields;
+  for (const auto& [name, value] : values) fields[name.cast<std::string>()] = to_field(value);
+  return fields;
+}
+
+py::dict to_dict(const Fields& fields) {
+  py::dict values;
+  for (const auto& [name, field] : fields) {
+    if (field.type == ElementType::kText) {
+      values[py::str(name)] = py::str(std::string(field.bytes.begin(), field.bytes.end()));
+      continue;
+    }
+    const py::array array(dtype_of(field.type), field.shape, field.bytes.data());
+    values[py::str(name)] = field.shape.empty() ? array.attr("item")() : py::object(array);
+  }
+  return values;
+}
+
+ImageView to_image(const py::object& object) {
+  if (object.is_none()) return {};
+  require(py::isinstance<py::array>(object), "an image must be a NumPy array");
+  const auto array = py::reinterpret_borrow<py::array>(object);
+  const char kind = array.dtype().kind();
+  require(array.ndim() == 2 && (kind == 'u' || kind == 'b') && array.itemsize() <= 2 &&
+              (array.size() == 0 || array.shape(1) == 1 || array.strides(1) == array.itemsize()),
+          "an image must be a 2-D array of uint8 or uint16 with contiguous rows");
+  require(array.shape(0) < 1 << 30 && array.shape(1) < 1 << 30, "the image is too large");
+  return {static_cast<const uint8_t*>(array.data()), static_cast<int>(array.shape(1)),
+          static_cast<int>(array.shape(0)), array.strides(0),
+          static_cast<int>(8 * array.itemsize())};
+}
+
+// In the order of flawline.Defect's fields.
+py::list to_list(const std::vector<Defect>& defects) {
+  py::list list;
+  for (const Defect& d : defects) {
+    const py::object crop = d.crop.pixels.empty()
+                                ? py::object(py::none())
+                                : to_array(d.crop.pixels, {d.crop.height, d.crop.width});
+    list.append(py::make_tuple(kKindNames[static_cast<int>(d.kind)], to_tuple(d.box), d.x, d.y,
+                               d.score, optional(d.contrast), d.angle_deg, d.length_px, d.width_px,
+                               d.diameter_px, d.area_px, optional(d.length_um),
+                               optional(d.width_um), optional(d.diameter_um), optional(d.area_um2),
+                               crop, to_tuple(d.crop.box)));
+  }
+  return list;
+}
+
+py::dict to_dict(const Result& result) {
+  using namespace py::literals;
+  return py::dict("verdict"_a = kVerdictNames[static_cast<int>(result.verdict)],
+                  "reason"_a = result.reason, "defects"_a = to_list(result.defects),
+                  "width"_a = result.width, "height"_a = result.height,
+                  "coverage"_a = result.coverage());
+}
+
+NativeCall::NativeCall(int threads)
+    : scope_(threads, [] {
+        py::gil_scoped_acquire acquire;
+        if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+      }) {}
+
+}  // namespace flawline::bindings

@@ -1,0 +1,51 @@
+// Conversions that the bindings share.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+
+#include "base/fields.h"
+#include "base/thread_pool.h"
+#include "base/verdict.h"
+
+namespace flawline::bindings {
+
+namespace py = pybind11;
+
+template <class T>
+using Dense = py::array_t<T, py::array::c_style | py::array::forcecast>;
+
+ElementType element_type(const py::array& array);
+Fields to_fields(const py::dict& values);
+py::dict to_dict(const Fields& fields);
+
+// Borrows a 2-D array of bool, uint8 or uint16 with contiguous rows. None gives an empty view.
+ImageView to_image(const py::object& array);
+py::list to_list(const std::vector<Defect>& defects);
+py::dict to_dict(const Result& result);
+
+template <class T>
+std::vector<T> to_vector(const Dense<T>& array) {
+  return {array.data(), array.data() + array.size()};
+}
+
+template <class T>
+py::array_t<T> to_array(const std::vector<T>& values, std::vector<py::ssize_t> shape = {}) {
+  if (shape.empty()) shape = {static_cast<py::ssize_t>(values.size())};
+  return py::array_t<T>(shape, values.data());
+}
+
+// Releases the GIL while it lives, and lets Ctrl-C cancel the core's work.
+class NativeCall {
+ public:
+  explicit NativeCall(int threads = 0);
+
+ private:
+  CallScope scope_;
+  py::gil_scoped_release release_;
+};
+
+void bind_svdd(py::module_& module);
+void bind_array(py::module_& module);
+
+}  // namespace flawline::bindings

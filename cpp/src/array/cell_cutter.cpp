@@ -1,0 +1,122 @@
+#include "array/cell_cutter.h"
+
+#include <Eigen/Cholesky>
+
+#include "base/buffer.h"
+#include "base/thread_pool.h"
+
+namespace flawline::array {
+namespace {
+
+// Bilinear samples this far apart still give weight to every pixel.
+int oversampling(double region_px) {
+  return static_cast<int>(std::ceil(region_px / (1.58 * CellCutter::kSide)));
+}
+
+}  // namespace
+
+CellCutter::CellCutter(const FieldReader& fields, const Pattern& pattern)
+    : ops_(*simd::level().sampling),
+      across_(fields.integer("regions_across", 1, 8)),
+      down_(fields.integer("regions_down", 1, 8)),
+      fine_across_(oversampling(pattern.pitch.x() / across_)),
+      fine_down_(oversampling(pattern.pitch.y() / down_)),
+      to_byte_(static_cast<float>(255 / fields.number("white_level", 1, 1e6))),
+      regions_(regions()) {
+  const int columns = kSide * fine_across_, rows = kSide * fine_down_;
+  for (int index = 0; index < regions(); ++index) {
+    Region& region = regions_[index];
+    region.fine_mean.resize(columns * rows);
+    for (int k = 0; k < columns * rows; ++k) {
+      region.fine_mean[k] = pattern.at({(index % across_ + (k % columns + 0.5) / columns) / across_,
+                                        (index / across_ + (k / columns + 0.5) / rows) / down_});
+    }
+    region.mean = shrunk(Eigen::ArrayXf(region.fine_mean).data());
+    const FieldReader learned = fields.group(text("region", index));
+    region.drift_directions.setZero(kDrifts, kDims);
+    region.drift_ridge.setOnes();
+    if (!learned.has("drift_ridge")) continue;
+    region.drift_ridge = Drift(learned.floats("drift_ridge", {kDrifts}, 1e-3, 1e6).data());
+    const auto directions = learned.floats("drift_directions", {kDims, kDrifts}, -1, 1);
+    std::copy(directions.begin(), directions.end(), region.drift_directions.data());
+  }
+}
+
+CellCutter::Cell CellCutter::shrunk(float* fine) const {
+  Cell cell;
+  ops_.shrink(fine, fine_across_, fine_down_, kSide, kSide, cell.data());
+  return cell;
+}
+
+// `difference` is from the mean cell, and zero for what is hidden. Null shows everything.
+void CellCutter::finish(const Region& region, const Cell& difference, const Cell* shown,
+                        uint8_t* out) const {
+  const auto& directions = region.drift_directions;
+  Eigen::Matrix<float, kDrifts, kDrifts> normal =
+      (region.drift_ridge.array() + 1).matrix().asDiagonal();
+  Drift pull = Drift::Zero();
+  for (int k = 0; k < kDims; ++k) pull += difference[k] * directions.col(k);
+  for (int k = 0; shown && k < kDims; ++k) {
+    const float hidden = 1 - (*shown)[k];
+    if (hidden > 1e-3f)
+      normal -= (hidden * directions.col(k)).lazyProduct(directions.col(k).transpose());
+  }
+  Cell drift;
+  drift.matrix().noalias() = directions.transpose() * normal.llt().solve(pull);
+  if (shown) drift *= *shown;
+  const Cell levels = ((region.mean + difference - drift) * to_byte_ + 0.5f).max(0.f).min(255.f);
+  for (int k = 0; k < kDims; ++k) out[k] = static_cast<uint8_t>(levels[k]);
+}
+
+float CellCutter::cut_one(const Frame& frame, const ScoreGrid& grid, int column, int row,
+                          const Region& region, uint8_t* out) const {
+  const Point corner = grid.corner(column, row);
+  const auto samples =
+      grid.warp.grid(corner, grid.element_size(), kSide * fine_across_, kSide * fine_down_);
+  const auto count = region.fine_mean.size();
+  thread_local Buffer<float> scratch;
+  Eigen::Map<Eigen::ArrayXf> fine(scratch.reserve(2 * count), count);
+  ops_.sample(pixels_of(frame.image), samples, fine.data());
+
+  const Box box = grid.warp.bounds(corner, grid.element_size()).grown(1);
+  const Box inside = box.clipped(frame.area());
+  const bool masked = frame.ignores_any(box);
+  if (!masked && inside.width() == box.width() && inside.height() == box.height()) {
+    finish(region, shrunk(fine.data()) - region.mean, nullptr, out);
+    return 1;
+  }
+  Eigen::Map<Eigen::ArrayXf> fine_shown(fine.data() + count, count);
+  (masked ? frame : Frame{frame.image, {}}).mark_shown(ops_, samples, fine_shown.data());
+  fine = (fine - region.fine_mean) * fine_shown;
+  const Cell shown = shrunk(fine_shown.data());
+  finish(region, shrunk(fine.data()), &shown, out);
+  return shown.mean();
+}
+
+std::vector<CellCutter::Cells> CellCutter::cut(const Frame& frame, const ScoreGrid& grid) const {
+  std::vector<Cells> found(regions());
+  std::vector<std::pair<int, size_t>> tasks;
+  for (int row = 0; row < grid.rows; ++row) {
+    for (int column = 0; column < grid.columns; ++column) {
+      const Box box = grid.warp.bounds(grid.corner(column, row), grid.element_size());
+      if (box.clipped(frame.area()).empty()) continue;
+      const int index = row % down_ * across_ + column % across_;
+      tasks.emplace_back(index, found[index].rows.size());
+      found[index].columns.push_back(column);
+      found[index].rows.push_back(row);
+    }
+  }
+  for (Cells& cells : found) {
+    cells.shown.resize(cells.rows.size());
+    cells.pixels.resize(cells.rows.size() * kDims);
+  }
+  parallel_for(static_cast<int>(tasks.size()), [&](int task) {
+    const auto [index, k] = tasks[task];
+    Cells& cells = found[index];
+    cells.shown[k] = cut_one(frame, grid, cells.columns[k], cells.rows[k], regions_[index],
+                             &cells.pixels[k * kDims]);
+  });
+  return found;
+}
+
+}  // namespace flawline::array

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "array/pattern.h"
+#include "simd/dispatch.h"
+
+namespace flawline::array {
+
+// Measures how far the image lies from where a warp expects the pattern, to a fraction of a pixel.
+// It reads only short probes across the pattern's strongest edges, each less its own mean, so it is
+// cheap and blind to uneven light.
+class EdgeMatcher {
+ public:
+  struct Match {
+    Point shift;     // in periods: the pattern at p is found at warp(p + shift)
+    double quality;  // correlation along the probes
+  };
+
+  explicit EdgeMatcher(const Pattern& pattern);
+
+  // Over the one period around `centre`, reaching about four pixels; nothing if too little of that
+  // period is in view.
+  std::optional<Match> match(const Frame& frame, const Warp& warp, const Point& centre) const;
+
+ private:
+  static constexpr int kLength = 8, kPerAxis = 16, kMaxSlide = 4, kSpan = kLength + 2 * kMaxSlide;
+  using Run = Eigen::Array<float, kLength, 1>;
+  struct Probe {
+    Point centre;
+    int axis;
+    Run values, slope_u, slope_v;  // of zero mean; slopes per step
+    Eigen::Matrix3f normal;        // their products
+  };
+  using Readings = std::array<std::optional<Eigen::Array<float, kSpan, 1>>, 2 * kPerAxis>;
+
+  Probe make_probe(const Pattern& pattern, const Point& centre, int axis) const;
+  Readings read(const Frame& frame, const Warp& warp, const Point& centre,
+                const Eigen::Matrix2d& steps, const Point& offset) const;
+  Point slide(const Readings& readings) const;
+  std::optional<Match> refine(const Readings& readings) const;
+
+  const simd::SamplingOps& ops_;
+  Point step_;  // between a probe's samples, in periods
+  std::vector<Probe> probes_;
+};
+
+}  // namespace flawline::array

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "array/edge_matcher.h"
+#include "array/phase.h"
+
+namespace flawline::array {
+
+struct Registration {
+  std::optional<Warp> warp;
+  std::string problem;  // why there is no warp
+  double support = 0;   // the share of the frame where the pattern lies on the warp
+  double quality = 0;   // the median match there
+  double error_px = 0;  // the median distance from it there
+};
+
+// Finds a learned pattern in an image: skew and phase at one place, then a warp grown outwards from
+// there by sub-pixel matches. The cost hardly depends on the image's size.
+class Lattice {
+ public:
+  explicit Lattice(const FieldReader& fields);
+
+  const Pattern& pattern() const { return pattern_; }
+  const EdgeMatcher& matcher() const { return matcher_; }
+  double min_match() const { return min_match_; }
+  Registration find(const Frame& frame) const;
+
+ private:
+  struct Survey {
+    std::vector<Warp::Observation> matches;
+    std::vector<double> qualities;
+    int tried = 0;
+  };
+  void survey(const Frame& frame, const Warp& warp, const Point& first, const Point& last, int side,
+              Survey& found) const;
+  Registration grow_from(const Frame& frame, const Point& seed) const;
+  std::string implausible(const Frame& frame, const Warp& warp) const;
+
+  Pattern pattern_;
+  PhaseFinder phase_;
+  EdgeMatcher matcher_;
+  double min_match_;
+  double tolerance_px_;
+};
+
+}  // namespace flawline::array

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include "array/warp.h"
+#include "base/fields.h"
+
+namespace flawline::array {
+
+// One period of the mean pattern, at about one sample a pixel.
+struct Pattern {
+  explicit Pattern(const FieldReader& fields);
+
+  // Interpolated at a lattice position, in any period.
+  float at(const Point& lattice) const;
+
+  Point pitch;  // pixels
+  int columns, rows;
+  std::vector<float> values;
+};
+
+// An image with the pixels to leave out.
+struct Frame {
+  ImageView image, ignore;
+
+  Box area() const { return {0, 0, image.width, image.height}; }
+  bool ignores(int x, int y) const { return ignore && ignore.row(y)[x]; }
+  bool ignores_any(const Box& box) const;
+  double wanted_pixels() const;
+  // Sets shown[i] to 1 for the samples that lie on wanted pixels, and to 0 for the others.
+  void mark_shown(const simd::SamplingOps& ops, const simd::SampleGrid& grid, float* shown) const;
+};
+
+inline simd::Pixels pixels_of(const ImageView& view) {
+  return {view.data, view.stride, view.width, view.height, view.bits};
+}
+
+}  // namespace flawline::array

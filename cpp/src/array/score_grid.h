@@ -1,0 +1,32 @@
+#pragma once
+
+#include "array/pattern.h"
+#include "base/defect.h"
+
+namespace flawline::array {
+
+// Scores on a raster of the lattice that covers a whole image. Over 1 is a defect, and NaN was not
+// inspected.
+struct ScoreGrid {
+  ScoreGrid(const Warp& warp, const Box& image_area, int across, int down);
+
+  float& at(int column, int row) { return scores[size_t(row) * columns + column]; }
+  Point element_size() const { return {1.0 / across, 1.0 / down}; }
+  Point corner(int column, int row) const {
+    return {periods.x0 + double(column) / across, periods.y0 + double(row) / down};
+  }
+
+  double flagged_share() const;
+  // Touching elements over 1 are one defect.
+  std::vector<Defect> defects() const;
+  // One score for each pixel.
+  void render(float* out) const;
+
+  Warp warp;
+  Box area, periods;
+  int across, down;  // elements in a period
+  int columns, rows;
+  std::vector<float> scores;
+};
+
+}  // namespace flawline::array

@@ -1,0 +1,113 @@
+#include "array/warp.h"
+
+#include <Eigen/Cholesky>
+#include <Eigen/Geometry>
+#include <Eigen/LU>
+#include <cmath>
+
+namespace flawline::array {
+namespace {
+
+Box enclosing(const Eigen::AlignedBox2d& area) {
+  const auto whole = [](double value) { return static_cast<int>(std::clamp(value, -1e9, 1e9)); };
+  return {whole(std::floor(area.min().x())), whole(std::floor(area.min().y())),
+          whole(std::ceil(area.max().x())), whole(std::ceil(area.max().y()))};
+}
+
+}  // namespace
+
+Warp::Warp(const Point& origin, const Eigen::Matrix2d& axes, const Point& reach)
+    : reach_(reach), prior_(Terms::Zero()) {
+  prior_.col(0) = origin;
+  prior_.middleCols<2>(1) = axes * reach.asDiagonal();
+  terms_ = prior_;
+}
+
+Warp::Monomials Warp::monomials(const Point& lattice) const {
+  const double u = lattice.x() / reach_.x(), v = lattice.y() / reach_.y();
+  return Monomials{1.0, u, v, u * u, u * v, v * v, u * u * u, u * u * v, u * v * v, v * v * v};
+}
+
+Eigen::Matrix2d Warp::jacobian(const Point& lattice) const {
+  Eigen::Matrix2d axes;
+  for (int axis = 0; axis < 2; ++axis) {
+    const Point half = 0.5 * Point::Unit(axis);
+    axes.col(axis) = (*this)(lattice + half) - (*this)(lattice - half);
+  }
+  return axes;
+}
+
+Point Warp::inverse(const Point& image) const {
+  const Eigen::Matrix2d back = reach_.asDiagonal() * terms_.middleCols<2>(1).inverse();
+  Point lattice = Point::Zero();
+  for (int step = 0; step < 8; ++step) {
+    const Point miss = image - (*this)(lattice);
+    if (miss.squaredNorm() < 1e-6) break;
+    lattice += back * miss;
+  }
+  return lattice;
+}
+
+simd::SampleGrid Warp::grid(const Point& corner, const Point& size, int columns, int rows) const {
+  const Point first = (*this)(corner), right = (*this)(corner + Point(size.x(), 0));
+  const Point below = (*this)(corner + Point(0, size.y())), last = (*this)(corner + size);
+  const Point twist = (last - right - below + first) / (double(columns) * rows);
+  const Point across = (right - first) / columns + twist / 2;
+  const Point down = (below - first) / rows + twist / 2;
+  const Point origin = first + (across + down) / 2 - twist / 4;
+  return {{origin.x(), origin.y()},
+          {across.x(), across.y()},
+          {down.x(), down.y()},
+          {twist.x(), twist.y()},
+          columns,
+          rows};
+}
+
+Box Warp::bounds(const Point& corner, const Point& size) const {
+  Eigen::AlignedBox2d area;
+  for (const double u : {0.0, size.x()}) {
+    for (const double v : {0.0, size.y()}) {
+      area.extend((*this)(corner + Point(u, v)) + Point(0.5, 0.5));
+    }
+  }
+  return enclosing(area);
+}
+
+Box Warp::periods_in(int width, int height) const {
+  constexpr int kSteps = 16;
+  Eigen::AlignedBox2d area;
+  for (int step = 0; step <= kSteps; ++step) {
+    const double along = double(step) / kSteps;
+    for (const double side : {0.0, 1.0}) {
+      area.extend(inverse({along * width - 0.5, side * height - 0.5}));
+      area.extend(inverse({side * width - 0.5, along * height - 0.5}));
+    }
+  }
+  return enclosing(area);
+}
+
+void Warp::fit(const std::vector<Observation>& observations, double tolerance) {
+  // Prior deviations as shares of the image's half size: of scale and skew, then of distortion.
+  constexpr double kAffine = 0.01, kDistortion = 0.002;
+  const double match_error = std::min(tolerance / 4, 0.4);
+  const double half_size = prior_.middleCols<2>(1).norm();
+  Monomials stiffness = Monomials::Constant(std::pow(match_error / (kDistortion * half_size), 2));
+  stiffness.segment<2>(1).setConstant(std::pow(match_error / (kAffine * half_size), 2));
+  stiffness[0] = 1e-3;
+  for (const double scale : {4 * tolerance, tolerance, tolerance / 2, tolerance / 3}) {
+    Eigen::Matrix<double, kTerms, kTerms> normal = stiffness.asDiagonal();
+    Terms pull = Terms::Zero();
+    for (const Observation& seen : observations) {
+      const Monomials row = monomials(seen.lattice);
+      const double weight = 1 / (1 + (seen.image - terms_ * row).squaredNorm() / (scale * scale));
+      normal.noalias() += (weight * row) * row.transpose();
+      pull.noalias() += (weight * (seen.image - prior_ * row)) * row.transpose();
+    }
+    const Eigen::LLT<decltype(normal)> factors(normal);
+    for (int axis = 0; axis < 2; ++axis) {
+      terms_.row(axis) = prior_.row(axis) + factors.solve(pull.row(axis).transpose()).transpose();
+    }
+  }
+}
+
+}  // namespace flawline::array

@@ -1,0 +1,103 @@
+"""The recipe for periodic patterns."""
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from .. import _core
+from ..fields import Fields, nested
+from ..io.images import Image, ImageSet, as_image, as_mask
+from ..limits import Limit
+from ..recipe import PixelSize, Recipe, common_fields, pair
+from ..result import Result
+from ..tails import check_rate, shortfall
+
+METHODS = ("paper",)
+
+
+class ArrayInspector(Recipe):
+    """Finds the lattice of a periodic pattern and scores every part of it. Made by `learn`."""
+
+    def __init__(self) -> None:
+        raise TypeError("an ArrayInspector is made by ArrayInspector.learn or flawline.load")
+
+    @classmethod
+    def learn(
+        cls,
+        images: Image | Iterable[Image],
+        ignore: Any = None,
+        pitch: PixelSize | None = None,
+        pixel_size_um: PixelSize | None = None,
+        false_alarm_rate: float = 0.01,
+        *,
+        method: str = METHODS[0],
+        limits: Mapping[str, Limit] | None = None,
+    ) -> Self:
+        """Learns from good images: arrays or paths.
+
+        `ignore` is a mask for each image, or one for all. `pitch` is the (x, y) size in pixels
+        after which the pattern repeats. `false_alarm_rate` is the share of good images to fail.
+        """
+        # Imported here, since inspecting needs neither SciPy nor OpenCV.
+        from .paper import learn_paper
+        from .pattern import learn_lattice
+        from .training_set import TrainingSet
+
+        if method not in METHODS:
+            raise ValueError(f"method is {method!r}, but must be one of {', '.join(METHODS)}")
+        check_rate(false_alarm_rate)
+        fields = common_fields(pixel_size_um, limits, min_coverage=0.99)
+        image_set = ImageSet(images, ignore)
+        lattice = learn_lattice(image_set, None if pitch is None else pair("pitch", pitch))
+        training = TrainingSet(image_set, lattice)
+        fields |= nested("lattice", lattice)
+        fields |= nested(method, learn_paper(training, false_alarm_rate))
+        notes = [*training.notes, shortfall(len(training), false_alarm_rate, "images")]
+        fields |= {
+            "type": "array",
+            "method": method,
+            "bits": training.bits,
+            "false_alarm_rate": false_alarm_rate,
+            "notes": "\n".join(filter(None, notes)),
+        }
+        return cls._from_fields(fields)
+
+    def inspect(self, image: Image, ignore: Any = None) -> Result:
+        """Inspects an array or a file. `ignore` is true where pixels are left out."""
+        pixels = as_image(image)
+        mask = as_mask(ignore, pixels.shape)
+        found, scores = self._native.inspect(pixels, mask)
+        packed = None if mask is None else np.packbits(mask, axis=1)
+        return Result._from_core(
+            found, _render_scores=partial(_render, scores, pixels.shape, packed)
+        )
+
+    @property
+    def pitch(self) -> tuple[float, float]:
+        """The (x, y) size in pixels after which the pattern repeats."""
+        x, y = self._fields["lattice/pitch"].tolist()
+        return x, y
+
+    @property
+    def method(self) -> str:
+        return self._fields["method"]
+
+    def __repr__(self) -> str:
+        x, y = self.pitch
+        return f"<ArrayInspector: {self.method} method, pitch {x:.2f} x {y:.2f} px>"
+
+    def _adopt(self, fields: Fields) -> None:
+        self._fields, self._native = fields, _core.ArrayRecipe(fields)
+
+
+def _render(
+    scores: _core.ScoreGrid | None, shape: tuple[int, int], packed_mask: np.ndarray | None
+) -> np.ndarray:
+    if scores is None:
+        return np.full(shape, np.nan, np.float32)
+    rendered = scores.render()
+    if packed_mask is not None:
+        rendered[np.unpackbits(packed_mask, axis=1, count=shape[1]).view(bool)] = np.nan
+    return rendered

@@ -1,0 +1,130 @@
+"""Learns the lattice: the pitch, and one period of the mean pattern."""
+
+import warnings
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from .. import _core
+from ..fields import Fields
+from ..io.images import ImageSet
+from .period import MIN_PITCH, find_pitch, upright_window
+
+SAMPLE_IMAGES = 12
+MAX_PITCH = 4096
+_SAMPLE_BUDGET = 20_000_000
+_FIRST_MATCH = 0.35
+
+_Frames = list[tuple[np.ndarray, np.ndarray | None]]
+
+
+def _shape(pitch: np.ndarray) -> tuple[int, int]:
+    return int(pitch[1] + 0.5), int(pitch[0] + 0.5)
+
+
+def _resample(source: np.ndarray, x: np.ndarray, y: np.ndarray, mode: str) -> np.ndarray:
+    grid = np.meshgrid(y, x, indexing="ij")
+    return ndimage.map_coordinates(source, grid, order=1, mode=mode, cval=np.nan)
+
+
+def _edges(pattern: np.ndarray) -> np.ndarray:
+    smooth = ndimage.gaussian_filter(pattern, 1, mode="wrap")
+    return np.concatenate([(np.roll(smooth, 1, axis) - smooth).ravel() for axis in (0, 1)])
+
+
+def _first_guesses(window: np.ndarray, pitch: np.ndarray) -> list[tuple[float, np.ndarray]]:
+    """Means of 2 × 2 periods at several places, each with how well its periods agree."""
+    rows, columns = _shape(pitch)
+    room = np.array(window.shape[::-1]) - 1
+    counts = np.clip(room // pitch, 1, 2).astype(int)
+    guesses = []
+    for share in np.ndindex(5, 5):
+        x0, y0 = (room - counts * pitch) * (0.1 + 0.2 * np.array(share))
+        x = x0 + np.arange(counts[0] * columns) * pitch[0] / columns
+        y = y0 + np.arange(counts[1] * rows) * pitch[1] / rows
+        block = _resample(window, x, y, "constant")
+        tiled = block.reshape(counts[1], rows, counts[0], columns)
+        periods = tiled.swapaxes(1, 2).reshape(-1, rows, columns)
+        shown = np.isfinite(periods)
+        if shown.any(axis=0).all():
+            mean = np.nanmean(periods, axis=0)
+            edges = _edges(mean)
+            noise = np.mean(
+                [
+                    np.var(_edges(np.where(s, p, mean)) - edges)
+                    for p, s in zip(periods, shown, strict=True)
+                ]
+            )
+            guesses.append(
+                (shown.mean() ** 4 * edges.var() / (noise + 0.1 * edges.var() + 1e-9), mean)
+            )
+    return guesses
+
+
+def _lattice(pitch: np.ndarray, pattern: np.ndarray, min_match: float) -> Fields:
+    return {"pitch": pitch, "pattern": pattern.astype(np.float32), "min_match": min_match}
+
+
+def _merit(fields: Fields, frames: _Frames) -> float:
+    lattice = _core.Lattice(fields)
+    found = [lattice.find(*frame) for frame in frames]
+    return sum(one.support * one.quality for one in found)
+
+
+def _refined(fields: Fields, frames: _Frames) -> Fields:
+    """Registers the frames to the pattern, and averages the periods that resemble it."""
+    lattice, pattern = _core.Lattice(fields), fields["pattern"]
+    most = max(4, min(400, _SAMPLE_BUDGET // (pattern.size * len(frames))))
+    periods, pitches, qualities, problem = [], [], [], ""
+    for image, ignore in frames:
+        found = lattice.find(image, ignore)
+        problem = problem or found.problem
+        if found.warp is not None:
+            periods.append(lattice.sample_periods(found.warp, image, ignore, most))
+            pitches.append(found.warp.pitch_at(image.shape[1] / 2, image.shape[0] / 2))
+            qualities.append(found.quality)
+    if not periods:
+        raise ValueError(f"no lattice can be learned from these images: {problem}")
+    stack = np.concatenate(periods)
+    stack = stack[np.isfinite(stack).any(axis=(1, 2))]
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        centred = stack - np.nanmean(stack, axis=(1, 2), keepdims=True)
+        likeness = np.nansum(centred * (pattern - pattern.mean()), axis=(1, 2))
+        mean = np.nanmean(stack[likeness >= 0.3 * np.quantile(likeness, 0.75)], axis=0)
+    np.copyto(mean, pattern, where=np.isnan(mean))
+    pitch = np.clip(np.median(pitches, axis=0), MIN_PITCH, MAX_PITCH)
+    if _shape(pitch) != mean.shape:
+        mean = cv2.resize(mean, _shape(pitch)[::-1])
+    return _lattice(pitch, mean, max(_FIRST_MATCH, 0.6 * float(np.median(qualities))))
+
+
+def _starting_on_lines(pattern: np.ndarray) -> np.ndarray:
+    """Rolls the period so that it starts on the strongest line of each projection."""
+    for axis in (0, 1):
+        profile = pattern.mean(axis=1 - axis)
+        line = ndimage.gaussian_filter1d(np.abs(profile - np.median(profile)), 2, mode="wrap")
+        pattern = np.roll(pattern, -int(np.argmax(line)), axis)
+    return pattern
+
+
+def learn_lattice(images: ImageSet, pitch: np.ndarray | None) -> Fields:
+    frames, pixels = [], 0
+    for index in images.spread(SAMPLE_IMAGES):
+        frames.append(images[index])
+        pixels += frames[-1][0].size
+        if pixels > 5 * _SAMPLE_BUDGET:
+            break
+    windows = [upright_window(*frame) for frame in frames]
+    pitch = find_pitch(windows) if pitch is None else pitch
+    if not ((pitch >= MIN_PITCH) & (pitch <= MAX_PITCH)).all():
+        raise ValueError(f"pitch is {pitch.tolist()}, but must be {MIN_PITCH} to {MAX_PITCH} px")
+    guesses = [guess for window in windows[:4] for guess in _first_guesses(window, pitch)]
+    if not guesses:
+        raise ValueError(f"no image shows a whole period of {pitch[0]:.1f} × {pitch[1]:.1f} px")
+    guesses.sort(key=lambda guess: -guess[0])
+    candidates = [_lattice(pitch, mean, _FIRST_MATCH) for _, mean in guesses[:6]]
+    fields = max(candidates, key=lambda candidate: _merit(candidate, frames))
+    for _ in range(2):
+        fields = _refined(fields, frames)
+    return _refined(fields | {"pattern": _starting_on_lines(fields["pattern"])}, frames)

@@ -1,0 +1,1 @@
+"""Files that flawline reads and writes."""

@@ -1,0 +1,24 @@
+"""Opens a recipe file as whatever it holds."""
+
+import os
+from typing import Any
+
+from . import _core
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The ArrayInspector, SVDD or QKSVDD that was saved at `path`."""
+    fields = _core.load_recipe(path)
+    try:
+        match fields.get("type"):
+            case "array":
+                from .array.inspector import ArrayInspector
+
+                return ArrayInspector._from_fields(fields)
+            case "detector":
+                from .svdd.estimators import restore
+
+                return restore(fields)
+    except (KeyError, TypeError, ValueError) as error:
+        raise _core.RecipeError(f"{os.fspath(path)}: unusable recipe: {error}") from error
+    raise _core.RecipeError(f"{os.fspath(path)}: the recipe is of an unknown type")

@@ -1,0 +1,58 @@
+"""The one kind of result that both inspectors give."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
+
+import numpy as np
+
+Box = tuple[int, int, int, int]
+
+
+@dataclass(slots=True)
+class Defect:
+    """Sizes in µm are None unless the recipe knows the pixel size."""
+
+    kind: str
+    box: Box  # x0, y0, x1, y1, ends exclusive
+    x: float
+    y: float
+    score: float  # 1 is the recipe's threshold
+    contrast: float | None  # grey levels against the surroundings, signed
+    angle_deg: float  # in [0, 180), counter-clockwise from the x axis as the image is viewed
+    length_px: float
+    width_px: float
+    diameter_px: float  # of a disc with the same area
+    area_px: float
+    length_um: float | None
+    width_um: float | None
+    diameter_um: float | None
+    area_um2: float | None
+    crop: np.ndarray | None = field(repr=False, compare=False)  # at most 96 × 96, of crop_box
+    crop_box: Box = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Result:
+    verdict: Literal["pass", "fail", "not_inspected"]
+    reason: str
+    defects: list[Defect]
+    width: int
+    height: int
+    coverage: float  # the share of the pixels outside the ignore mask that was inspected
+    _render_scores: Callable[[], np.ndarray] | None = field(default=None, repr=False, compare=False)
+
+    @classmethod
+    def _from_core(cls, found: dict[str, Any], **extras: Any) -> Self:
+        found["defects"] = [Defect(*row) for row in found["defects"]]
+        return cls(**found, **extras)
+
+    def score_map(self) -> np.ndarray:
+        """Height × width scores of an array inspection: over 1 is a defect, NaN not inspected."""
+        if self._render_scores is None:
+            raise ValueError("only the result of an array inspection has a score map")
+        return self._render_scores()
+
+    def __bool__(self) -> bool:
+        # `if recipe.inspect(image):` would otherwise pass every part.
+        raise TypeError("a Result is neither true nor false: compare its verdict with 'pass'")

@@ -1,0 +1,1 @@
+"""One-class detectors: SVDD and its quasiconformal form."""

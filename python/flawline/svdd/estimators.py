@@ -1,0 +1,355 @@
+"""SVDD and QK-SVDD as scikit-learn estimators."""
+
+import json
+import os
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.utils import gen_batches
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from tqdm import tqdm
+
+from .. import _core
+from ..fields import group, nested
+from .calibration import calibrate
+from .sphere import Options, SphereFitter
+from .width import neighbour_gamma, search_gamma
+
+_DTYPES = [np.float64, np.float32, np.uint8]
+_POSITIVE = Interval(Real, 0, None, closed="neither")
+_AUTO_NU = 0.1
+_AUTO_MAX_OUTSIDE = 2000  # each sample outside is a support vector, and costs scoring time
+_PAPER_C = 0.4
+# Under this share of the sphere's kernel sum, SVDD's score continues as a logarithm.
+_LINEAR_RANGE = 1e-10
+
+
+class SVDD(OutlierMixin, BaseEstimator):
+    """Support vector data description with a Gaussian kernel.
+
+    Parameters
+    ----------
+    sigma : the kernel's width; "auto" takes it from the distances between neighbours.
+    C : the largest weight of one sample, from 1/N to 1; "auto" leaves up to a tenth outside.
+    false_alarm_rate : the share of fresh good samples to reject, from out-of-fold scores.
+        None makes the sphere itself the threshold.
+    gamma, nu : scikit-learn's names, for gamma = 1 / (2 sigma²) and nu = 1 / (C N).
+    rejection_rate : the paper's r. Narrows the kernel until this share are support vectors.
+    max_support_vectors : bounds the scoring time by a reduced set of vectors.
+    tol, max_iter, cache_size, shrinking : as in OneClassSVM; the cache is in megabytes.
+    n_jobs : the most threads to use; None or -1 is flawline.get_threads().
+    verbose : shows the solver's progress.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "sigma": [_POSITIVE, StrOptions({"auto"})],
+        "C": [_POSITIVE, StrOptions({"auto"})],
+        "false_alarm_rate": [Interval(Real, 0, 0.5, closed="right"), None],
+        "gamma": [_POSITIVE, StrOptions({"scale", "auto"}), None],
+        "nu": [Interval(Real, 0, 1, closed="right"), None],
+        "rejection_rate": [Interval(Real, 0, 1, closed="right"), None],
+        "max_support_vectors": [Interval(Integral, 1, None, closed="left"), None],
+        "tol": [_POSITIVE],
+        "max_iter": [Interval(Integral, -1, None, closed="left")],
+        "cache_size": [_POSITIVE],
+        "shrinking": ["boolean"],
+        "n_jobs": [Integral, None],
+        "verbose": ["verbose"],
+    }
+
+    def __init__(
+        self,
+        sigma: float | str = "auto",
+        C: float | str = "auto",
+        false_alarm_rate: float | None = 0.01,
+        *,
+        gamma: float | str | None = None,
+        nu: float | None = None,
+        rejection_rate: float | None = None,
+        max_support_vectors: int | None = None,
+        tol: float = 1e-3,
+        max_iter: int = -1,
+        cache_size: float = 200,
+        shrinking: bool = True,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.sigma = sigma
+        self.C = C
+        self.false_alarm_rate = false_alarm_rate
+        self.gamma = gamma
+        self.nu = nu
+        self.rejection_rate = rejection_rate
+        self.max_support_vectors = max_support_vectors
+        self.tol = tol
+        self.max_iter = max_iter
+        self.cache_size = cache_size
+        self.shrinking = shrinking
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learns from good samples. Samples that share one of `groups` are held out together."""
+        self._validate_params()
+        rows = _dense(self._validated(X, reset=True))
+        weights = _check_sample_weight(
+            sample_weight, rows, dtype=np.float64, ensure_non_negative=True
+        )
+        groups = np.arange(len(rows)) if groups is None else np.asarray(groups)
+        if groups.shape != weights.shape:
+            raise ValueError(f"groups has shape {groups.shape}, but there are {len(rows)} samples")
+        kept = np.flatnonzero(weights)
+        if not len(kept):
+            raise ValueError("all sample weights are zero: at least one must be positive")
+        if len(kept) < len(rows):
+            rows, weights, groups = rows[kept], weights[kept], groups[kept]
+
+        penalty = self._choose_penalty(weights)
+        upper = penalty * weights
+        with self._progress() as progress:
+            options = self._options(progress)
+            fitter = SphereFitter(rows, self._choose_gamma(rows, upper, options), options)
+            if self.false_alarm_rate is None:
+                sphere = fitter.fit(upper)
+                threshold, note = sphere.fields["threshold"], ""
+            else:
+                sphere, threshold, note = calibrate(fitter, upper, groups, self.false_alarm_rate)
+        if note:
+            warnings.warn(note, stacklevel=2)
+        fit = {
+            "members": kept[sphere.members].astype(float),
+            "alpha": sphere.alpha[sphere.members],
+            "C": penalty,
+            "sphere_threshold": sphere.fields["threshold"],
+            "steps": sphere.steps,
+            "stop": sphere.stop,
+        }
+        detector = sphere.fields | {"threshold": threshold}
+        return self._adopt(nested("detector", detector) | nested("fit", fit))
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Higher is more normal."""
+        if "_detector" not in self.__dict__:
+            check_is_fitted(self)
+        # scikit-learn's validation would take longer than scoring a small batch.
+        ready = (
+            type(X) is np.ndarray
+            and X.ndim == 2
+            and X.size > 0
+            and X.shape[1] == self.n_features_in_
+            and X.dtype in _DTYPES
+            and X.strides[1] == X.itemsize
+            and X.flags.aligned
+            and "feature_names_in_" not in self.__dict__
+        )
+        rows, threads = X if ready else self._validated(X, reset=False), self._threads()
+        if isinstance(rows, np.ndarray):
+            return self._present(self._detector.score(rows, threads))
+        batches = gen_batches(rows.shape[0], max(1, (1 << 22) // rows.shape[1]))
+        scores = [self._detector.score(_dense(rows[batch]), threads) for batch in batches]
+        return self._present(np.concatenate(scores))
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Negative for outliers."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: Any) -> np.ndarray:
+        """1 for inliers and -1 for outliers."""
+        return np.where(self.decision_function(X) >= 0, 1, -1)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a recipe file, which flawline.load reads."""
+        check_is_fitted(self)
+        about = {
+            "type": "detector",
+            "parameters": json.dumps(self.get_params(), default=lambda value: value.item()),
+            "feature_names": json.dumps(list(getattr(self, "feature_names_in_", []))),
+        }
+        _core.save_recipe(self._fields | about, path)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_detector" in self.__dict__
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in super().__getstate__().items() if key != "_detector"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_fields" in state:
+            self._adopt(self._fields)
+
+    def _adopt(self, fields: dict[str, Any]) -> Self:
+        detector, fit = group(fields, "detector"), group(fields, "fit")
+        self._fields = fields
+        self._detector = _core.Detector(detector)
+        self._log_floor = None
+        if detector["form"] == "svdd":
+            self._log_floor = float(fit["sphere_threshold"] + np.log(_LINEAR_RANGE))
+        order = np.argsort(fit["members"])
+        order = order[fit["alpha"][order] > 0]
+        self.support_ = fit["members"][order].astype(np.intp)
+        self.support_vectors_ = detector["vectors"][order]
+        self.dual_coef_ = fit["alpha"][order][np.newaxis]
+        self.n_features_in_: int = detector["vectors"].shape[1]
+        self.gamma_ = float(detector["gamma"])
+        self.sigma_ = (2 * self.gamma_) ** -0.5
+        self.C_ = float(fit["C"])
+        self.n_iter_ = max(int(fit["steps"]), 1)
+        self.stop_reason_ = fit["stop"]
+        self.offset_ = float(self._present(np.array([detector["threshold"]]))[0])
+        return self
+
+    def _present(self, scores: np.ndarray) -> np.ndarray:
+        """Turns SVDD's log kernel sums into equation 5, with a tail that cannot underflow."""
+        floor = self._log_floor
+        if floor is None:
+            return scores
+        if scores.min() >= floor:
+            return 2 * np.exp(scores)
+        return 2 * np.exp(np.maximum(scores, floor)) * (1 + np.minimum(scores - floor, 0))
+
+    def _validated(self, X: Any, reset: bool) -> Any:
+        # The core looks for NaN and infinity as it reads the rows.
+        checks = {"dtype": _DTYPES, "order": "C", "ensure_all_finite": False}
+        return validate_data(self, X, reset=reset, accept_sparse="csr", **checks)
+
+    def _threads(self) -> int:
+        jobs = self.n_jobs or 0
+        return jobs if jobs >= 0 else max(_core.get_threads() + 1 + jobs, 1)
+
+    def _form(self) -> str:
+        return "svdd"
+
+    def _options(self, progress: Callable[[int, float], None] | None) -> Options:
+        return Options(
+            form=self._form(),
+            tolerance=self.tol,
+            max_steps=max(self.max_iter, 0),
+            cache_bytes=int(self.cache_size * 2**20),
+            shrinking=bool(self.shrinking),
+            threads=self._threads(),
+            max_vectors=self.max_support_vectors,
+            progress=progress,
+        )
+
+    @contextmanager
+    def _progress(self) -> Iterator[Callable[[int, float], None] | None]:
+        if not self.verbose:
+            yield None
+            return
+        with tqdm(desc="solving", unit=" rounds") as bar:
+
+            def show(steps: int, gap_over_goal: float) -> None:
+                bar.set_postfix_str(f"{steps} steps, gap {gap_over_goal:.3g} × goal", refresh=False)
+                bar.update()
+
+            yield show
+
+    def _choose_penalty(self, weights: np.ndarray) -> float:
+        total = float(weights.sum())
+        if isinstance(self.C, str):
+            if self.nu is None and self.rejection_rate is not None:
+                return max(_PAPER_C / float(weights.mean()), 1 / total)
+            return 1 / ((self.nu or min(_AUTO_NU, _AUTO_MAX_OUTSIDE / len(weights))) * total)
+        if self.nu is not None:
+            raise ValueError("give C or nu, not both")
+        if self.C * total < 1 - 1e-9:
+            raise ValueError(f"C is {self.C}, but must be at least 1/N = {1 / total:g}")
+        return self.C
+
+    def _choose_gamma(self, rows: np.ndarray, upper: np.ndarray, options: Options) -> float:
+        if (self.sigma != "auto") + (self.gamma is not None) + bool(self.rejection_rate) > 1:
+            raise ValueError("give only one of sigma, gamma and rejection_rate")
+        if self.rejection_rate is not None:
+            return search_gamma(rows, upper, self.rejection_rate, options)
+        if isinstance(self.gamma, str):
+            variance = float(rows.var()) if self.gamma == "scale" else 1.0
+            return 1 / (rows.shape[1] * variance) if variance > 0 else 1.0
+        if self.gamma is not None:
+            return self.gamma
+        if isinstance(self.sigma, str):
+            return neighbour_gamma(rows, options)
+        return 0.5 / self.sigma / self.sigma
+
+
+class QKSVDD(SVDD):
+    """SVDD retrained with a quasiconformal kernel, which magnifies the space at the boundary.
+
+    It takes SVDD's parameters, and `form`. "origin" retrains with the one-class SVM's dual, and
+    scores log(D(x) Σ αᵢ D(xᵢ) K(x, xᵢ)). "equation16" is the paper's decision function, which
+    accepts gross defects: it is here only to reproduce the paper.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **SVDD._parameter_constraints,
+        "form": [StrOptions({"origin", "equation16"})],
+    }
+
+    def __init__(
+        self,
+        sigma: float | str = "auto",
+        C: float | str = "auto",
+        false_alarm_rate: float | None = 0.01,
+        *,
+        form: str = "origin",
+        gamma: float | str | None = None,
+        nu: float | None = None,
+        rejection_rate: float | None = None,
+        max_support_vectors: int | None = None,
+        tol: float = 1e-3,
+        max_iter: int = -1,
+        cache_size: float = 200,
+        shrinking: bool = True,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            sigma,
+            C,
+            false_alarm_rate,
+            gamma=gamma,
+            nu=nu,
+            rejection_rate=rejection_rate,
+            max_support_vectors=max_support_vectors,
+            tol=tol,
+            max_iter=max_iter,
+            cache_size=cache_size,
+            shrinking=shrinking,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.form = form
+
+    def log_terms(self, X: Any) -> np.ndarray:
+        """For each sample: the logarithms of the plain SVDD's kernel sum, of D(x), and of the
+        retrained sum. One pass over the kernel values gives all three."""
+        check_is_fitted(self)
+        return self._detector.log_sums(_dense(self._validated(X, reset=False)), self._threads())
+
+    def _form(self) -> str:
+        return self.form
+
+
+def _dense(rows: Any) -> np.ndarray:
+    return rows.toarray() if sparse.issparse(rows) else rows
+
+
+def restore(fields: dict[str, Any]) -> SVDD:
+    """The estimator that `save` wrote."""
+    kind = SVDD if fields["detector/form"] == "svdd" else QKSVDD
+    estimator = kind(**json.loads(fields["parameters"]))._adopt(fields)
+    if names := json.loads(fields["feature_names"]):
+        estimator.feature_names_in_ = np.array(names, dtype=object)
+    return estimator

@@ -1,0 +1,39 @@
+"""Real micrographs. Skipped without the data."""
+
+import numpy as np
+
+import flawline as fl
+from flawline.cli import main
+
+
+def painted(image, x, y, diameter, contrast):
+    rows, columns = np.ogrid[: image.shape[0], : image.shape[1]]
+    blob = np.hypot(columns - x, rows - y) <= diameter / 2
+    return np.clip(image + blob * contrast, 0, 255).astype(np.uint8)
+
+
+def holds(result, x, y):
+    return any(d.box[0] <= x < d.box[2] and d.box[1] <= y < d.box[3] for d in result.defects)
+
+
+def test_paper_method_on_a_tft_array(data):
+    image = fl.read_image(data / "lcd" / "xperia-z2-reflected.png")
+    ignore = np.zeros(image.shape, bool)
+    ignore[400:630] = ignore[1000:] = True
+    recipe = fl.ArrayInspector.learn(image, ignore=ignore, method="paper")
+    np.testing.assert_allclose(recipe.pitch, (38.1, 228.8), atol=0.4)
+
+    result = recipe.inspect(image)
+    assert holds(result, 500, 1060)
+    assert (result.score_map()[400:630] > 1).mean() < 0.05
+    for x, y in np.random.default_rng(0).integers((20, 410), (1700, 620), (30, 2)):
+        contrast = 80 if image[y - 6 : y + 6, x - 6 : x + 6].mean() < 150 else -80
+        assert holds(recipe.inspect(painted(image, x, y, 16, contrast)), x, y)
+
+
+def test_command_line_on_solar_panels(data, tmp_path):
+    folder, recipe = data / "solar-panels", str(tmp_path / "solar.flawline")
+    assert main(["learn", "array", str(folder / "img1*.jpg"), "-o", recipe, "--method=paper"]) == 0
+    np.testing.assert_allclose(fl.load(recipe).pitch, (149.6, 64.4), atol=1)
+    assert main(["inspect", recipe, str(folder / "img10019.jpg"), "--out", str(tmp_path)]) < 2
+    assert (tmp_path / "img10019.overlay.png").exists()

@@ -1,0 +1,97 @@
+import json
+import os
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+import flawline as fl
+from flawline.cli import main
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    out = tmp_path_factory.mktemp("demo")
+    assert main(["demo", "--out", str(out)]) == 0
+    return out
+
+
+def run(*words):
+    return main([str(word) for word in words])
+
+
+def record(path):
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def test_demo_tells_good_from_defective(demo):
+    assert record(demo / "array-good.json")["verdict"] == "pass"
+    assert record(demo / "array-defective.json")["defects"]
+    assert fl.read_image(demo / "array-defective.overlay.png").shape[1] == 768
+
+
+def test_exit_codes(demo, tmp_path):
+    cv2.imwrite(str(tmp_path / "black.png"), np.zeros((576, 768), np.uint8))
+    recipe, good, bad = (
+        demo / "array.flawline",
+        demo / "array-good.png",
+        demo / "array-defective.png",
+    )
+    assert run("inspect", recipe, good) == 0
+    assert run("inspect", recipe, good, bad) == 1
+    assert run("inspect", recipe, bad, tmp_path / "black.png") == 2
+    assert run("inspect", good, good) == 2
+
+
+def test_an_unreadable_file_replaces_its_earlier_pass(demo, tmp_path, capsys):
+    part, out = tmp_path / "part.png", tmp_path / "out"
+    part.write_bytes((demo / "array-good.png").read_bytes())
+    assert run("inspect", demo / "array.flawline", part, "--out", out) == 0
+    part.write_bytes(part.read_bytes()[:2000])
+    assert run("inspect", demo / "array.flawline", part, "--out", out) == 2
+    assert record(out / "part.json")["verdict"] == "not_inspected"
+    assert "cut off" in capsys.readouterr().err
+
+
+def test_equal_names_do_not_collide(demo, tmp_path):
+    for folder, source in (("a", "array-good.png"), ("b", "array-defective.png")):
+        (tmp_path / "in" / folder).mkdir(parents=True)
+        (tmp_path / "in" / folder / "part.PNG").write_bytes((demo / source).read_bytes())
+    run("inspect", demo / "array.flawline", tmp_path / "in", "--out", tmp_path / "out")
+    verdicts = sorted(record(path)["verdict"] for path in (tmp_path / "out").glob("part*.json"))
+    assert verdicts == ["fail", "pass"]
+
+
+def test_learn_and_info(demo, tmp_path, capsys):
+    recipe = tmp_path / "r.flawline"
+    options = ["--pixel-size-um", "0.87", "--limit", "pattern.max_count=2"]
+    assert run("learn", "array", demo / "array-good.png", "-o", recipe, *options) == 0
+    assert run("info", recipe) == 0
+    shown = capsys.readouterr().out
+    assert "pattern.max_count=2" in shown and "0.87 x 0.87" in shown and "extrapolated" in shown
+
+
+@pytest.mark.parametrize(
+    ("setting", "code", "expected"),
+    [
+        ({"FLAWLINE_SIMD": "baseline", "FLAWLINE_THREADS": "3"}, 0, "SIMD: baseline"),
+        ({"FLAWLINE_THREADS": "3"}, 0, "threads: 3"),
+        ({"FLAWLINE_SIMD": "mmx"}, 2, "FLAWLINE_SIMD is 'mmx'"),
+    ],
+)
+def test_environment_settings(setting, code, expected):
+    command = [sys.executable, "-m", "flawline", "info"]
+    done = subprocess.run(command, env=os.environ | setting, capture_output=True, text=True)
+    assert done.returncode == code and expected in done.stdout + done.stderr
+
+
+def test_inspecting_imports_no_heavy_library(demo):
+    script = (
+        "import sys, numpy, flawline\n"
+        "flawline.load(sys.argv[1]).inspect(numpy.zeros((300, 300), 'uint8'))\n"
+        "print(sorted({'sklearn', 'scipy', 'cv2'} & set(sys.modules)))"
+    )
+    shown = subprocess.check_output([sys.executable, "-c", script, demo / "array.flawline"])
+    assert shown.strip() == b"[]"
