@@ -2,8 +2,17 @@
 
 import pytest
 
+from flawline.simulate import glass_scan
+
 _COMPARISONS = []
 _MEDIANS = {}
+
+
+@pytest.fixture(scope="session")
+def full_scan():
+    """The paper's scan size, with dust throughout and a defect in about 2% of the tiles."""
+    scan = glass_scan(12_288, 65_536, scratches=110, bubbles=110)
+    return scan, scan.image()
 
 
 @pytest.fixture

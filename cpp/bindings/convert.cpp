@@ -29,9 +29,9 @@ py::object optional(double value) {
   return std::isnan(value) ? py::object(py::none()) : py::float_(value);
 }
 
-py::tuple to_tuple(const Box& box) { return py::make_tuple(box.x0, box.y0, box.x1, box.y1); }
-
 }  // namespace
+
+py::tuple to_tuple(const Box& box) { return py::make_tuple(box.x0, box.y0, box.x1, box.y1); }
 
 ElementType element_type(const py::array& array) {
   for (const auto type : {ElementType::kUint8, ElementType::kFloat32, ElementType::kFloat64}) {
@@ -74,17 +74,20 @@ ImageView to_image(const py::object& object) {
 }
 
 // In the order of flawline.Defect's fields.
-py::list to_list(const std::vector<Defect>& defects) {
+py::list to_list(const std::vector<Defect>& defects, size_t first) {
   py::list list;
-  for (const Defect& d : defects) {
+  for (size_t k = first; k < defects.size(); ++k) {
+    const Defect& d = defects[k];
     const py::object crop = d.crop.pixels.empty()
                                 ? py::object(py::none())
                                 : to_array(d.crop.pixels, {d.crop.height, d.crop.width});
+    py::list path;
+    for (const Vec& at : d.path) path.append(py::make_tuple(at.x, at.y));
     list.append(py::make_tuple(kKindNames[static_cast<int>(d.kind)], to_tuple(d.box), d.x, d.y,
                                d.score, optional(d.contrast), d.angle_deg, d.length_px, d.width_px,
                                d.diameter_px, d.area_px, optional(d.length_um),
                                optional(d.width_um), optional(d.diameter_um), optional(d.area_um2),
-                               crop, to_tuple(d.crop.box)));
+                               py::tuple(path), crop, to_tuple(d.crop.box)));
   }
   return list;
 }

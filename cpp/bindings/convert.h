@@ -21,7 +21,8 @@ py::dict to_dict(const Fields& fields);
 
 // Borrows a 2-D array of bool, uint8 or uint16 with contiguous rows. None gives an empty view.
 ImageView to_image(const py::object& array);
-py::list to_list(const std::vector<Defect>& defects);
+py::list to_list(const std::vector<Defect>& defects, size_t first = 0);
+py::tuple to_tuple(const Box& box);
 py::dict to_dict(const Result& result);
 
 template <class T>
@@ -47,5 +48,7 @@ class NativeCall {
 
 void bind_svdd(py::module_& module);
 void bind_array(py::module_& module);
+void bind_local_learning(py::module_& module);
+void bind_surface(py::module_& module);
 
 }  // namespace flawline::bindings

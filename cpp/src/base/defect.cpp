@@ -26,9 +26,9 @@ void Defect::complete_sizes(const PixelSize& pixel) {
   diameter_um = 2 * std::sqrt(area_um2 / kPi);
 }
 
-Crop crop_around(const Box& box, const ImageView& image, int origin_y) {
+Crop crop_around(const Box& box, const ImageView& image, int first_row) {
   Crop crop;
-  crop.box = box.grown(8).clipped({0, origin_y, image.width, origin_y + image.height});
+  crop.box = box.grown(8).clipped({0, first_row, image.width, image.height});
   if (crop.box.empty()) return {};
   crop.step = divide_up(std::max(crop.box.width(), crop.box.height()), Crop::kMaxSide);
   crop.width = divide_up(crop.box.width(), crop.step);
@@ -36,7 +36,7 @@ Crop crop_around(const Box& box, const ImageView& image, int origin_y) {
   crop.pixels.reserve(crop.width * crop.height);
   for (int y = crop.box.y0; y < crop.box.y1; y += crop.step) {
     for (int x = crop.box.x0; x < crop.box.x1; x += crop.step) {
-      crop.pixels.push_back(static_cast<uint16_t>(image.at(x, y - origin_y)));
+      crop.pixels.push_back(static_cast<uint16_t>(image.at(x, y)));
     }
   }
   return crop;

@@ -6,6 +6,7 @@
 
 #include "base/fields.h"
 #include "base/image.h"
+#include "base/vec.h"
 
 namespace flawline {
 
@@ -41,14 +42,15 @@ struct Defect {
   double angle_deg = 0;
   double length_px = 0, width_px = 0, diameter_px = 0, area_px = 0;
   double length_um = kNaN, width_um = kNaN, diameter_um = kNaN, area_um2 = kNaN;
+  std::vector<Vec> path;  // of a scratch
   Crop crop;
 
   // Derives the diameter and the physical sizes from length, width, area and angle.
   void complete_sizes(const PixelSize& pixel);
 };
 
-// `origin_y` is the row of the whole image at which `image` starts.
-Crop crop_around(const Box& box, const ImageView& image, int origin_y = 0);
+// Rows before `first_row` are no longer held.
+Crop crop_around(const Box& box, const ImageView& image, int first_row = 0);
 
 // The direction (dx, dy), y down, in [0, 180) counter-clockwise as the image is viewed.
 double viewed_angle(double dx, double dy);

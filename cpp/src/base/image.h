@@ -15,10 +15,11 @@ struct ImageView {
   int height = 0;
   ptrdiff_t stride = 0;  // bytes from one row to the next
   int bits = 8;          // 8 or 16
+  int row_mask = -1;     // a ring of 2^k rows holds row y at y & row_mask
 
   explicit operator bool() const { return data != nullptr; }
   int pixel_bytes() const { return bits / 8; }
-  const uint8_t* row(int y) const { return data + y * stride; }
+  const uint8_t* row(int y) const { return data + (y & row_mask) * stride; }
   int at(int x, int y) const {
     return bits == 8 ? row(y)[x] : reinterpret_cast<const uint16_t*>(row(y))[x];
   }
@@ -31,6 +32,10 @@ struct Box {
   int width() const { return x1 - x0; }
   int height() const { return y1 - y0; }
   bool empty() const { return x1 <= x0 || y1 <= y0; }
+  bool holds(const Box& other) const {
+    return x0 <= other.x0 && y0 <= other.y0 && x1 >= other.x1 && y1 >= other.y1;
+  }
+  bool overlaps(const Box& other) const { return !clipped(other).empty(); }
   Box grown(int by) const { return {x0 - by, y0 - by, x1 + by, y1 + by}; }
   Box clipped(const Box& to) const {
     return {x0 > to.x0 ? x0 : to.x0, y0 > to.y0 ? y0 : to.y0, x1 < to.x1 ? x1 : to.x1,

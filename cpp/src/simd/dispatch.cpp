@@ -11,13 +11,16 @@
 #include <sys/auxv.h>
 #endif
 
-#define FLAWLINE_DECLARE_LEVEL(name)                                                 \
-  namespace name {                                                                   \
-  extern const DistanceOps kDistanceOps[3];                                          \
-  extern const KernelOps kKernelOps;                                                 \
-  extern const SmoOps kSmoOps;                                                       \
-  extern const SamplingOps kSamplingOps;                                             \
-  constexpr Level kLevel{#name, kDistanceOps, &kKernelOps, &kSmoOps, &kSamplingOps}; \
+#define FLAWLINE_DECLARE_LEVEL(name)                                          \
+  namespace name {                                                            \
+  extern const DistanceOps kDistanceOps[3];                                   \
+  extern const KernelOps kKernelOps;                                          \
+  extern const SmoOps kSmoOps;                                                \
+  extern const SamplingOps kSamplingOps;                                      \
+  extern const ResidualOps kResidualOps;                                      \
+  extern const SurfaceOps kSurfaceOps;                                        \
+  constexpr Level kLevel{#name,         kDistanceOps,  &kKernelOps, &kSmoOps, \
+                         &kSamplingOps, &kResidualOps, &kSurfaceOps};         \
   }
 
 namespace flawline::simd {

@@ -14,6 +14,8 @@ struct Level {
   const KernelOps* kernel;
   const SmoOps* smo;
   const SamplingOps* sampling;
+  const ResidualOps* residual;
+  const SurfaceOps* surface;
 };
 
 // The levels that this CPU runs, slowest first.

@@ -87,4 +87,61 @@ struct SamplingOps {
   void (*add_row)(const uint8_t* pixels, int bits, int count, float* sums);
 };
 
+constexpr int kComponents = 16;
+
+// A cell's residual from kComponents directions, each of `count` values. Counts are padded.
+struct ResidualOps {
+  // out[k] = directions[k] . values
+  void (*project)(const float* directions, const float* values, int count, float* out);
+  // out[k][l] = the sum of weights * directions[k] * directions[l]; quick where weights are 0.
+  void (*gram)(const float* directions, const float* weights, int count, float* out);
+  // out = shown * (values - amounts . directions)
+  void (*subtract)(const float* directions, const float* amounts, const float* values,
+                   const float* shown, int count, float* out);
+  // For each of `count` places, the length of whitening * (features - means). `whitening` holds the
+  // rows of a lower triangle; it and `means` have a plane of `count` values for each entry.
+  void (*mahalanobis)(const float* features, const float* means, const float* whitening, int size,
+                      int count, float* out);
+  // out[i] = the sum of values[i + k * step] for k from 0 to taps - 1. `count` need not be padded.
+  void (*sum_taps)(const float* values, ptrdiff_t step, int taps, int count, float* out);
+};
+
+// corrected = pixel * gain + offset, for each column. Null leaves pixels as they are.
+struct FlatField {
+  const float* gain;
+  const float* offset;
+};
+
+// Of 8 x 8 bins.
+struct CellSummary {
+  float sum, least, most;
+  float roughness;  // the sum of 48 absolute differences between bins two rows apart
+};
+
+constexpr int kLineTaps = 15;
+
+// A bin is the mean of 2 x 2 corrected pixels.
+struct SurfaceOps {
+  void (*bin_rows)(const uint8_t* upper, const uint8_t* lower, int bits, FlatField flat, int bins,
+                   float* out);
+  // For up to 32 cells side by side.
+  void (*summarise_cells)(const float* bins, ptrdiff_t stride, int cells, CellSummary* out);
+  // bins = (bins - background) * scale, and 0 for NaN; the background lies `share` of the way from
+  // `above` to `below`. `coarse` gets them in steps of 1 / `steps`, clipped to 8 steps.
+  void (*standardise)(float* bins, const float* above, const float* below, float share,
+                      const float* scale, float steps, int count, int8_t* coarse);
+  // The 3 x 3 binomial filter around each of `bins`, at unit gain for white noise.
+  void (*smooth)(const float* bins, ptrdiff_t stride, int count, float* out);
+  // sums[i] = the sum of coarse[i + offset]; excess[i] rises to |sums[i]| - threshold.
+  void (*line_sums)(const int8_t* coarse, const int* offsets, int threshold, int count,
+                    int8_t* sums, int8_t* excess);
+  // flags[i] = |values[i]| > threshold
+  void (*flag_beyond)(const float* values, float threshold, int count, int8_t* flags);
+  // The middle one of five rows, at each position.
+  void (*median_of_five)(const float* const* rows, int count, float* out);
+  // One row of a tile as the network takes it.
+  void (*network_row)(const uint8_t* pixels, int bits, FlatField flat, const float* background,
+                      const float* scale, int count, float* out);
+};
+
 }  // namespace flawline::simd

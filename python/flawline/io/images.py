@@ -1,7 +1,9 @@
 """Turns files and arrays into the grey pixels that the core reads."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,7 @@ IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".webp", ".np
 def read_image(path: PathLike) -> np.ndarray:
     """The file's picture in grey, as uint8 or uint16 at its own depth."""
     path = Path(path)
-    try:
+    with naming_errors(path):
         if path.suffix.lower() in TIFF_SUFFIXES:
             from .tiff import read_tiff
 
@@ -24,6 +26,12 @@ def read_image(path: PathLike) -> np.ndarray:
         if path.suffix.lower() == ".npy":
             return to_grey(np.load(path))
         return _decode(np.fromfile(path, np.uint8))
+
+
+@contextmanager
+def naming_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (ValueError, EOFError) as error:
         raise ValueError(f"cannot read {path}: {error}") from error
 
@@ -69,9 +77,11 @@ def as_image(image: Image) -> np.ndarray:
 
 
 def as_mask(ignore: Any, shape: tuple[int, ...]) -> np.ndarray | None:
-    """A boolean mask of an image's shape, from an array or the path of a picture."""
+    """A boolean mask, from an array, a picture's path, or a function of the shape."""
     if ignore is None:
         return None
+    if callable(ignore):
+        return as_mask(ignore(shape), shape)
     mask = read_image(ignore) if isinstance(ignore, str | os.PathLike) else np.asarray(ignore)
     if mask.shape != shape:
         raise ValueError(f"the ignore mask has shape {mask.shape}, but the image has {shape}")
@@ -86,28 +96,31 @@ class ImageSet:
     """
 
     def __init__(self, images: Image | Iterable[Image], ignore: Any = None) -> None:
-        self._images: list[Any] = [images] if _is_one_image(images) else list(images)  # type: ignore[arg-type]
-        if not self._images:
+        self.sources: list[Any] = [images] if _is_one_image(images) else list(images)  # type: ignore[arg-type]
+        if not self.sources:
             raise ValueError("there are no images to learn from")
         shared = ignore is None or callable(ignore) or _is_one_image(ignore)
-        self._masks = [ignore] * len(self._images) if shared else list(ignore)
-        if len(self._masks) != len(self._images):
-            raise ValueError(f"there are {len(self._masks)} masks for {len(self._images)} images")
-        self.bits = 8 * as_image(self._images[0]).itemsize
+        self.masks = [ignore] * len(self.sources) if shared else list(ignore)
+        if len(self.masks) != len(self.sources):
+            raise ValueError(f"there are {len(self.masks)} masks for {len(self.sources)} images")
+
+    @cached_property
+    def bits(self) -> int:
+        return 8 * as_image(self.sources[0]).itemsize
 
     def __len__(self) -> int:
-        return len(self._images)
+        return len(self.sources)
 
     def __getitem__(self, index: int) -> tuple[np.ndarray, np.ndarray | None]:
-        image, mask = as_image(self._images[index]), self._masks[index]
+        image, mask = as_image(self.sources[index]), self.masks[index]
         if 8 * image.itemsize != self.bits:
             raise ValueError(
                 f"{self.name(index)} is {8 * image.itemsize}-bit, but the first is {self.bits}-bit"
             )
-        return image, as_mask(mask(image.shape) if callable(mask) else mask, image.shape)
+        return image, as_mask(mask, image.shape)
 
     def name(self, index: int) -> str:
-        image = self._images[index]
+        image = self.sources[index]
         return os.fspath(image) if isinstance(image, str | os.PathLike) else f"image {index}"
 
     def spread(self, most: int) -> list[int]:

@@ -62,6 +62,47 @@ def _whole(page: tifffile.TiffPage) -> np.ndarray:
     return to_grey(_UPRIGHT.get(page.tags.valueof("Orientation", 1), np.asarray)(grey))
 
 
+def upright_shape(path: Path) -> tuple[int, int]:
+    with _only_page(path) as page:
+        turned = page.tags.valueof("Orientation", 1) >= 5
+        return (
+            (page.imagewidth, page.imagelength) if turned else (page.imagelength, page.imagewidth)
+        )
+
+
+def _stored_rows(page: tifffile.TiffPage) -> Iterator[np.ndarray]:
+    """Uncompressed data may be one strip of gigabytes."""
+    assert page.dtype is not None
+    row = (page.imagewidth, page.samplesperpixel)
+    step = max(1, BAND_BYTES * page.imagelength // page.nbytes)
+    file = page.parent.filehandle
+    file.seek(page.dataoffsets[0])
+    for top in range(0, page.imagelength, step):
+        count = min(step, page.imagelength - top) * row[0] * row[1]
+        yield file.read_array(page.parent.byteorder + page.dtype.char, count).reshape(-1, *row)
+
+
+def _decoded_rows(page: tifffile.TiffPage) -> Iterator[np.ndarray]:
+    """Each strip, or each row of tiles."""
+    across: list[np.ndarray] = []
+    for pixels, (_, _, top, left, _), _ in page.segments(buffersize=BAND_BYTES):
+        assert pixels is not None
+        across.append(pixels[0, : page.imagelength - top, : page.imagewidth - left])
+        if left + pixels.shape[2] >= page.imagewidth:
+            yield across[0] if len(across) == 1 else np.hstack(across)
+            across = []
+
+
+def pieces(path: Path) -> Iterator[np.ndarray]:
+    """The grey rows from the top, some at a time."""
+    with _only_page(path) as page:
+        if page.tags.valueof("Orientation", 1) != 1 or page.shaped[0] > 1:
+            yield _whole(page)  # not stored row by row
+            return
+        for rows in _stored_rows(page) if page.is_final else _decoded_rows(page):
+            yield _grey(page, rows)
+
+
 def read_tiff(path: Path) -> np.ndarray:
     with _only_page(path) as page:
         return _whole(page)

@@ -1,0 +1,46 @@
+// The level and the noise against which pixels are judged.
+//
+// The level is a median over five cells each way, which follows uneven light closely but also
+// swallows anything wider than two cells. Where it departs from the trend over a thousand pixels,
+// the trend takes its place, so that stains stand out whole.
+#pragma once
+
+#include "surface/outline.h"
+
+namespace flawline::surface {
+
+class Background {
+ public:
+  static constexpr int kPatchCells = kPatch / kCell;
+
+  Background(const Scan& scan, const Cells& cells, const Outline& outline);
+
+  // Settles the rows of cells up to `end`: a multiple of kPatchCells, or the last.
+  void advance(int end);
+  int settled_rows() const { return settled_; }
+
+  // The levels along one row of cells, at `count` points `spacing` pixels apart from `x`.
+  // The rows just outside the scan are extrapolated.
+  void levels(int row, double x, int spacing, int count, float* out) const;
+  // The cell whose centre precedes a pixel coordinate, and how far that lies towards the next.
+  static std::pair<int, float> cells_around(double y);
+  // One over the noise of a pixel, or 0 off the part.
+  float scale(int row, int column) const { return scales_[row][column]; }
+  // As measured, with no floor; NaN if it could not be.
+  float patch_noise(int row, int column) const { return noises_[row][column / kPatchCells]; }
+
+ private:
+  void measure_noise(int row);
+  void smooth(int begin, int end);
+  void uncover_stains(int begin, int end, int first_column);
+  float level(int row, int column) const;
+
+  const Scan& scan_;
+  const Cells& cells_;
+  const Outline& outline_;
+  const int columns_;
+  int settled_ = 0;
+  CellRing<float> levels_, scales_, noises_;
+};
+
+}  // namespace flawline::surface

@@ -1,0 +1,54 @@
+#include "surface/seams.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace flawline::surface {
+namespace {
+
+// In deviations of a bin. A larger step is no camera's doing.
+constexpr float kMinSide = 0.5f, kMaxSide = 7;
+constexpr int kSide = 3, kReach = 12;  // bins
+
+std::vector<float> column_means(const float* bins, ptrdiff_t stride, int columns, int rows,
+                                int step) {
+  std::vector<float> means(columns);
+  const float share = 1.f / ((rows + step - 1) / step);
+  for (int y = 0; y < rows; y += step) {
+    const float* row = bins + y * stride;
+    for (int x = 0; x < columns; ++x) {
+      means[x] += share * std::min(std::max(row[x], -kMaxSide - 1), kMaxSide + 1);
+    }
+  }
+  return means;
+}
+
+// How far the columns on both sides of x lie from zero, if on opposite sides of it.
+float step_at(const std::vector<float>& means, int x) {
+  float left = 0, right = 0;
+  for (int k = 1; k <= kSide; ++k) left += means[x - k] / kSide, right += means[x + k] / kSide;
+  const float least = std::min(std::abs(left), std::abs(right));
+  const float most = std::max(std::abs(left), std::abs(right));
+  return left * right < 0 && least > kMinSide && most < kMaxSide && most < 4 * least ? most : 0;
+}
+
+}  // namespace
+
+std::vector<float> seam_profile(const float* bins, ptrdiff_t stride, int columns, int rows) {
+  std::vector<float> profile, means;
+  if (rows < 32) return profile;
+  const std::vector<float> rough = column_means(bins, stride, columns, rows, 8);
+  for (int x = kSide; x < columns - kSide; ++x) {
+    if (step_at(rough, x) == 0) continue;
+    if (means.empty()) means = column_means(bins, stride, columns, rows, 1);
+    const float size = 1.5f * step_at(means, x);
+    if (size == 0) continue;
+    profile.resize(columns);
+    for (int k = std::max(x - kReach, 0); k < std::min(x + kReach + 1, columns); ++k) {
+      if (std::abs(profile[k]) < size) profile[k] = std::clamp(means[k], -size, size);
+    }
+  }
+  return profile;
+}
+
+}  // namespace flawline::surface

@@ -1,0 +1,114 @@
+"""The shapes of simulated flaws in glass. Pixel (0, 0) spans 0 to 1; contrasts are grey levels."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import ndtr
+
+from ..result import Box
+
+_PIECE_PX = 24
+
+
+def _box(points: np.ndarray, reach: float) -> Box:
+    (x0, y0), (x1, y1) = points.min(axis=0) - reach, points.max(axis=0) + reach + 1
+    return int(x0 // 1), int(y0 // 1), int(x1 // 1), int(y1 // 1)
+
+
+def _window(
+    box: Box, canvas: np.ndarray, top: int
+) -> tuple[tuple[slice, slice], np.ndarray, np.ndarray]:
+    """Where a box lies in a canvas that starts at row `top`, and its pixels' x and y."""
+    x0, x1 = (min(max(x, 0), canvas.shape[1]) for x in box[::2])
+    y0, y1 = (min(max(y - top, 0), canvas.shape[0]) for y in box[1::2])
+    x, y = np.arange(x0, x1) + 0.5, np.arange(y0, y1)[:, np.newaxis] + top + 0.5
+    return np.s_[y0:y1, x0:x1], x, y
+
+
+@dataclass(frozen=True)
+class Scratch:
+    x: float  # of its middle
+    y: float
+    length_px: float
+    angle_deg: float  # at its middle, counter-clockwise as viewed
+    width_px: float
+    contrast: float
+    bend_deg: float = 0  # how far it turns from end to end
+    beading: float = 0  # from 0, even, to 1, a string of beads
+    blur_px: float = 0.3
+    taper: float = 0  # the share of the contrast that is lost at the ends
+    kind = "scratch"
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        pieces = 2 * int(max(self.length_px / _PIECE_PX, abs(self.bend_deg) / 5) // 2 + 1)
+        headings = np.radians(
+            self.angle_deg + self.bend_deg * ((np.arange(pieces) + 0.5) / pieces - 0.5)
+        )
+        steps = self.length_px / pieces * np.column_stack([np.cos(headings), -np.sin(headings)])
+        points = np.vstack([[0, 0], np.cumsum(steps, axis=0)])
+        return points - points[pieces // 2] + (self.x, self.y)
+
+    @cached_property
+    def box(self) -> Box:
+        return _box(self.points, self._reach)
+
+    @property
+    def shape(self) -> tuple[str, list[list[float]], float]:
+        return self.kind, self.points.tolist(), self.width_px
+
+    @property
+    def _reach(self) -> float:
+        return self.width_px / 2 + 3 * self.blur_px + 1
+
+    def draw(self, canvas: np.ndarray, top: int = 0) -> None:
+        piece = self.length_px / (len(self.points) - 1)
+        for index, (start, end) in enumerate(pairwise(self.points)):
+            if not top - self._reach - piece < start[1] < top + len(canvas) + self._reach + piece:
+                continue
+            where, x, y = _window(_box(np.array([start, end]), self._reach), canvas, top)
+            cos, sin = (end - start) / piece
+            along = (x - start[0]) * cos + (y - start[1]) * sin
+            across = np.abs((y - start[1]) * cos - (x - start[0]) * sin)
+            half, blur = self.width_px / 2, self.blur_px
+            cover = ndtr((half - across) / blur) - ndtr((-half - across) / blur)
+            cover *= ndtr(along / blur) - ndtr((along - piece) / blur)
+            if self.beading:
+                place = along + index * piece + self.x
+                beads = np.sin(place / 1.9) + np.sin(place / 3.3 + self.y) + np.sin(place / 11.7)
+                cover *= np.exp(0.8 * self.beading * beads)
+            if self.taper:
+                cover *= 1 - self.taper * (2 * (along + index * piece) / self.length_px - 1) ** 2
+            canvas[where] += self.contrast * cover
+
+
+@dataclass(frozen=True)
+class Disc:
+    kind: str  # "bubble", "speck" or "stain"
+    x: float
+    y: float
+    diameter_px: float
+    contrast: float
+    hollow: float = 0  # from 0, filled, to 1, a bright rim alone
+    blur_px: float = 0.3
+
+    @cached_property
+    def box(self) -> Box:
+        return _box(np.array([[self.x, self.y]]), self.diameter_px / 2 + 3 * self.blur_px + 1)
+
+    @property
+    def shape(self) -> tuple[str, list[list[float]], float]:
+        return self.kind, [[self.x, self.y]], self.diameter_px
+
+    def draw(self, canvas: np.ndarray, top: int = 0) -> None:
+        where, x, y = _window(self.box, canvas, top)
+        depth = self.diameter_px / 2 - np.hypot(x - self.x, y - self.y)
+        cover = ndtr(depth / self.blur_px)
+        if self.hollow:
+            cover -= self.hollow * ndtr((depth - 2 - self.diameter_px / 15) / self.blur_px)
+        canvas[where] += self.contrast * cover
+
+
+Flaw = Scratch | Disc

@@ -1,0 +1,1 @@
+"""Inspection of dark-field scans of glass."""

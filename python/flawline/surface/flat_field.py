@@ -1,0 +1,93 @@
+"""Learns each column's offset and gain from clean scans."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import ndimage
+
+from ..fields import Fields
+from ..io.bands import in_bands
+from ..io.images import Image, ImageSet, as_mask
+
+_CHUNK_ROWS = 64
+_MAX_CHUNKS = 256
+_MIN_LIGHT = 8  # grey levels; below this a gain would only magnify noise
+_EDGE_PX = 48
+
+
+def _chunk_means(scans: ImageSet) -> tuple[np.ndarray, int]:
+    """Column means over chunks of rows, thinned evenly to a bounded number; and the bit depth."""
+    means: list[np.ndarray] = []
+    seen, stride, layout = 0, 1, None
+    for index in range(len(scans)):
+        shape, bands = in_bands(scans.sources[index], _CHUNK_ROWS)
+        mask = as_mask(scans.masks[index], shape)
+        for top, band in bands:
+            layout = layout or (shape[1], 8 * band.itemsize)
+            if layout != (shape[1], 8 * band.itemsize):
+                raise ValueError(f"{scans.name(index)} differs from the first in width or depth")
+            if seen % stride == 0:
+                shown = np.ones(band.shape, bool) if mask is None else ~mask[top : top + len(band)]
+                counts = np.where(shown.any(axis=0), shown.sum(axis=0), np.nan)
+                means.append(band.sum(axis=0, where=shown, dtype=np.uint32) / counts)
+            seen += 1
+            if len(means) == 2 * _MAX_CHUNKS:
+                means, stride = means[::2], 2 * stride
+    assert layout is not None
+    return np.array(means), layout[1]
+
+
+def column_profile(scans: ImageSet) -> tuple[np.ndarray, int]:
+    """Each column's mean, without dust or the dark before and after the part; NaN if ignored."""
+    means, bits = _chunk_means(scans)
+    means = np.ma.masked_invalid(means)
+    if not means.count():
+        raise ValueError("the ignore masks leave nothing to learn from")
+    brightness = means.mean(axis=1)
+    means = means[(brightness >= 0.7 * np.quantile(brightness.compressed(), 0.9)).filled(False)]
+    distance = np.abs(means - np.ma.median(means, axis=0))
+    usual = distance <= 6 * np.ma.median(distance) + 0.05
+    kept = np.ma.masked_where(~usual, means).mean(axis=0)
+    return np.ma.where(np.ma.getmaskarray(kept), means.mean(axis=0), kept).filled(np.nan), bits
+
+
+def _beside_the_part(profile: np.ndarray) -> np.ndarray:
+    """Dark margins that end in a sharp step, with the edge's glow. A lens darkens gradually."""
+    beside = np.zeros(len(profile), bool)
+    level = np.nanmedian(profile)
+    for view, marks in ((profile, beside), (profile[::-1], beside[::-1])):
+        margin = int(np.argmax(~(view < level / 2)))
+        inside, outside = view[min(margin + _EDGE_PX, len(view) - 1)], view[max(margin - 16, 0)]
+        if level >= _MIN_LIGHT and margin and inside > 1.6 * outside:
+            marks[: margin + _EDGE_PX] = True
+    return beside
+
+
+def learn_flat_field(scans: ImageSet, dark: Image | Iterable[Image] | None) -> Fields:
+    profile, bits = column_profile(scans)
+    black = np.zeros(len(profile))
+    if dark is not None:
+        black, dark_bits = column_profile(ImageSet(dark))
+        if (len(black), dark_bits) != (len(profile), bits):
+            raise ValueError("the dark scans differ from the clean ones in width or depth")
+    known = np.isfinite(profile) & ~_beside_the_part(profile)
+    if not known.any():
+        raise ValueError("the scans are too narrow to show the part clear of its edges")
+    level = float(np.median(profile[known]))
+    if level >= 0.99 * (2**bits - 1):
+        raise ValueError("the scans are saturated")
+    nearest = ndimage.distance_transform_edt(~known, return_distances=False, return_indices=True)[0]
+    light = (profile - black)[nearest]
+    usual = np.median(light[known])
+    gain = np.ones(len(light))
+    if usual >= _MIN_LIGHT:
+        if (dead := np.flatnonzero(light < usual / 10)).size:
+            raise ValueError(f"column {dead[0]} gets almost no light: leave it out with ignore")
+        gain = usual / light
+    offset = level - gain * (light + black)
+    return {
+        "bits": bits,
+        "level": level,
+        "gain": gain.astype(np.float32),
+        "offset": offset.astype(np.float32),
+    }

@@ -1,0 +1,189 @@
+"""The recipe for scans of glass."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from .. import _core
+from ..fields import Fields, nested
+from ..io.bands import in_bands, is_streamable
+from ..io.images import Image, ImageSet, PathLike, as_image, as_mask
+from ..limits import Limit
+from ..network.engines import Engine, OnnxEngine
+from ..network.stored import Network, shipped_network
+from ..recipe import PixelSize, Recipe, common_fields
+from ..result import Result
+from .scan import Scan
+
+_POLARITIES = {"both": 0, "bright": 1, "dark": -1}
+NetworkChoice = Network | PathLike | None
+
+
+def _network_fields(network: NetworkChoice, classify: str | None, threshold: float) -> Fields:
+    if classify not in (None, "defects", "all"):
+        raise ValueError(f"classify is {classify!r}, but must be defects or all")
+    if network is None:
+        if classify:
+            raise ValueError("classify needs a network")
+        return {}
+    if not isinstance(network, Network):
+        network = shipped_network() if network == "shipped" else Network.read(network)
+    all_tiles = classify == "all" if classify else network.has_own_categories
+    return nested("network", network.fields(threshold, all_tiles))
+
+
+def _without_network(fields: Fields) -> Fields:
+    return {name: value for name, value in fields.items() if not name.startswith("network/")}
+
+
+class SurfaceInspector(Recipe):
+    """Finds and measures scratches, bubbles, specks and stains. It works with no learning.
+
+    Parameters
+    ----------
+    pixel_size_um : one number, or (x, y).
+    polarity : "both", or only "bright" or "dark" defects.
+    sensitivity : under 1 raises the thresholds, which stand just above the noise.
+    min_contrast : in grey levels; fainter defects are not reported.
+    speck_px : a shorter defect is a speck.
+    stain_px : a compact defect at least this long is a stain, and not a bubble.
+    max_few, long_scratch_px, large_bubble_px, tilt_deg : the limits between tile categories.
+    network : "shipped", None for measurement alone, an ONNX file's path, or a Network.
+    classify : which tiles the network sees: those with "defects", or "all". The default is "all"
+        for a network with classes of its own, which measurement may not see.
+    category_threshold : a tile lists the categories that are more probable than this.
+    limits : a flawline.Limit for each kind that is to differ from the default.
+    min_coverage : the share of the part that must be inspected for a pass.
+    max_defects : a part with more is overloaded, and cannot pass.
+    """
+
+    def __init__(
+        self,
+        pixel_size_um: PixelSize | None = None,
+        *,
+        polarity: str = "both",
+        sensitivity: float = 1.0,
+        min_contrast: float = 0.0,
+        speck_px: float = 8,
+        stain_px: float = 64,
+        max_few: int = 3,
+        long_scratch_px: float = 40,
+        large_bubble_px: float = 15,
+        tilt_deg: float = 20,
+        network: NetworkChoice = "shipped",
+        classify: str | None = None,
+        category_threshold: float = 0.1,
+        limits: Mapping[str, Limit] | None = None,
+        min_coverage: float = 0.999,
+        max_defects: int = 1_000_000,
+    ) -> None:
+        if polarity not in _POLARITIES:
+            raise ValueError(f"polarity is {polarity!r}, but must be both, bright or dark")
+        settings = {
+            "type": "surface",
+            "polarity": _POLARITIES[polarity],
+            "sensitivity": sensitivity,
+            "min_contrast": min_contrast,
+            "speck_px": speck_px,
+            "stain_px": stain_px,
+            "max_few": max_few,
+            "long_scratch_px": long_scratch_px,
+            "large_bubble_px": large_bubble_px,
+            "tilt_deg": tilt_deg,
+            "max_defects": max_defects,
+        }
+        fields = common_fields(pixel_size_um, limits, min_coverage) | settings
+        self._adopt(fields | _network_fields(network, classify, category_threshold))
+
+    @classmethod
+    def learn(
+        cls,
+        clean_scans: Image | Iterable[Image],
+        ignore: Any = None,
+        pixel_size_um: PixelSize | None = None,
+        *,
+        dark: Image | Iterable[Image] | None = None,
+        **settings: Any,
+    ) -> Self:
+        """Learns each column's response, and the light and noise to expect.
+
+        `dark` are scans with the lamp off, which tell a column's offset from its gain.
+        """
+        from .flat_field import learn_flat_field  # inspecting needs no SciPy
+
+        fields = cls(pixel_size_um, **settings)._fields
+        scans = ImageSet(clean_scans, ignore)
+        calibration = learn_flat_field(scans, dark)
+        # What to expect is measured by the inspector itself, through the flat field.
+        trial = cls._from_fields(
+            _without_network(fields)
+            | nested("calibration", calibration | {"noise": 1e6, "dark_share": 1})
+        )
+        done = [trial._scanned(scans.sources[k], scans.masks[k], None) for k in scans.spread(16)]
+        calibration["noise"] = float(np.median([scan._noise for scan in done]))
+        calibration["dark_share"] = float(np.median([scan._dark_share for scan in done]))
+        kinds = Counter(d.kind for scan in done for d in scan.result.defects if d.kind != "speck")
+        found = ", ".join(f"{count} x {kind}" for kind, count in kinds.items())
+        notes = [f"the scans are not clean: {found}"] if found else []
+        if calibration["noise"] < 0.02 and calibration["level"] < 8:
+            notes.append("the scans are black and noiseless, so a failed lamp would go unnoticed")
+        return cls._from_fields(
+            fields | nested("calibration", calibration) | {"notes": "\n".join(notes)}
+        )
+
+    def with_network(
+        self, network: NetworkChoice, classify: str | None = None, category_threshold: float = 0.1
+    ) -> Self:
+        """A copy with another network."""
+        chosen = _network_fields(network, classify, category_threshold)
+        return self._from_fields(_without_network(self._fields) | chosen)
+
+    @cached_property
+    def network(self) -> Network | None:
+        if "network/model" not in self._fields:
+            return None
+        model = self._fields["network/model"]
+        whole = model.base if isinstance(model.base, bytes) else model.tobytes()
+        return Network(whole, tuple(self._fields["network/categories"].split("\n")))
+
+    def stream(self, width: int, *, engine: Engine | None = None) -> Scan:
+        """Opens a scan, to push rows to. The default engine is ONNX Runtime on the CPU."""
+        if self.network is None:
+            return Scan(_core.SurfaceStream(self._native, width, engine), ())
+        engine = engine or OnnxEngine(self.network.model)
+        return Scan(_core.SurfaceStream(self._native, width, engine), self.network.categories)
+
+    def inspect(self, image: Image, ignore: Any = None, *, engine: Engine | None = None) -> Result:
+        """Inspects an array or a file. TIFF and .npy files are streamed, not loaded whole."""
+        return self._scanned(image, ignore, engine).result
+
+    def __repr__(self) -> str:
+        gain = self._fields.get("calibration/gain")
+        state = "not calibrated" if gain is None else f"calibrated for {len(gain)} columns"
+        network = (
+            f"{len(self.network.categories)} network categories" if self.network else "no network"
+        )
+        return f"<SurfaceInspector: {state}, {network}>"
+
+    def _scanned(self, image: Image, ignore: Any, engine: Engine | None) -> Scan:
+        if isinstance(image, str | os.PathLike) and is_streamable(image):
+            shape, bands = in_bands(image)
+            mask = as_mask(ignore, shape)
+            with self.stream(shape[1], engine=engine) as scan:
+                for top, band in bands:
+                    scan.push(band, None if mask is None else mask[top : top + len(band)])
+            return scan
+        pixels = as_image(image)
+        scan = self.stream(pixels.shape[1], engine=engine)
+        scan._finish(pixels, as_mask(ignore, pixels.shape))
+        return scan
+
+    def _adopt(self, fields: Fields) -> None:
+        self._fields = fields
+        self._native = _core.SurfaceRecipe(
+            {k: v for k, v in fields.items() if k != "network/model"}
+        )
