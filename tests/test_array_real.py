@@ -1,6 +1,7 @@
 """Real micrographs. Skipped without the data."""
 
 import numpy as np
+import pytest
 
 import flawline as fl
 from flawline.cli import main
@@ -37,3 +38,31 @@ def test_command_line_on_solar_panels(data, tmp_path):
     np.testing.assert_allclose(fl.load(recipe).pitch, (149.6, 64.4), atol=1)
     assert main(["inspect", recipe, str(folder / "img10019.jpg"), "--out", str(tmp_path)]) < 2
     assert (tmp_path / "img10019.overlay.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "band", "outside"),
+    [
+        ("xperia-z2-reflected", (400, 630), np.s_[1000:1130, 60:970]),
+        ("z144sn005-filters-trans-4x", (1230, 1400), np.s_[:640]),
+    ],
+)
+def test_faint_blobs_on_real_micrographs(data, name, band, outside):
+    image, (top, bottom) = fl.read_image(data / "lcd" / f"{name}.png"), band
+    not_array = np.zeros(image.shape, bool)
+    not_array[outside] = True
+    held_out = not_array.copy()
+    held_out[top:bottom] = True
+    recipe = fl.ArrayInspector.learn(image, ignore=held_out)
+    clean = recipe.inspect(image, not_array)
+    assert sum(top <= defect.y < bottom for defect in clean.defects) <= 1
+
+    rng, found = np.random.default_rng(0), []
+    while len(found) < 200:
+        x, y = rng.integers((5, top + 5), (image.shape[1] - 5, bottom - 5))
+        contrast, marked = rng.choice([-40, 40]), image.copy()
+        around = np.s_[y - 5 : y + 6, x - 5 : x + 6]
+        if image[around].min() + contrast >= 0 and image[around].max() + contrast <= 255:
+            marked[around] = painted(image[around], 5, 5, 8, contrast)
+            found.append(holds(recipe.inspect(marked, not_array), x, y))
+    assert np.mean(found) >= 0.99

@@ -3,19 +3,13 @@
 #include "array/cell_cutter.h"
 #include "array/recipe.h"
 #include "array/skew.h"
-#include "convert.h"
+#include "frame.h"
 
 namespace flawline::bindings {
 namespace {
 
 using namespace flawline::array;
 using namespace py::literals;
-
-Frame to_frame(const py::object& image, const py::object& ignore) {
-  const Frame frame{to_image(image), to_image(ignore)};
-  check_mask(frame.ignore, frame.image);
-  return frame;
-}
 
 // Each whole period in view as [period, row, column], NaN where the frame does not show it.
 py::array_t<float> sample_periods(const Lattice& lattice, const Warp& warp, const py::object& image,
@@ -61,10 +55,16 @@ void bind_array(py::module_& module) {
     return find_skew(frame, frame.area());
   });
 
-  py::class_<Warp>(module, "Warp").def("pitch_at", [](const Warp& warp, double x, double y) {
-    const Point pitch = warp.jacobian(warp.inverse({x, y})).colwise().norm();
-    return std::pair(pitch.x(), pitch.y());
-  });
+  py::class_<Warp>(module, "Warp")
+      .def("mean_pitch",
+           [](const Warp& warp, double x, double y) {
+             const Point pitch = warp.mean_pitch({x, y});
+             return std::pair(pitch.x(), pitch.y());
+           })
+      .def("origin_near", [](const Warp& warp, double x, double y) {
+        const Point origin = warp(warp.inverse({x, y}).array().round());
+        return std::pair(origin.x(), origin.y());
+      });
 
   py::class_<Registration>(module, "Registration")
       .def_readonly("warp", &Registration::warp)
@@ -100,7 +100,9 @@ void bind_array(py::module_& module) {
   });
 
   py::class_<Recipe>(module, "ArrayRecipe")
-      .def(py::init([](const py::dict& fields) { return Recipe(FieldReader(to_fields(fields))); }))
+      .def(py::init([](const py::dict& fields) {
+        return std::make_unique<Recipe>(FieldReader(to_fields(fields)));
+      }))
       .def("inspect", [](const Recipe& recipe, const py::object& image, const py::object& ignore) {
         const Frame frame = to_frame(image, ignore);
         Inspection inspection = (NativeCall(), recipe.inspect(frame));

@@ -31,4 +31,6 @@ PYBIND11_MODULE(_core, module) {
 
   bind_svdd(module);
   bind_array(module);
+  bind_local_learning(module);
+  bind_surface(module);
 }

@@ -27,12 +27,19 @@ def tail_quantile(scores: np.ndarray, rate: float, weights: np.ndarray | None = 
     return float(worst_first[0] + decay * np.log(exceeded[0] / rate))
 
 
-def fitted_tail_quantile(scores: np.ndarray, rate: float) -> float:
-    """The same from an exponential fit to the worst tenth, which a few stray scores hardly move."""
-    start = float(np.quantile(scores, 0.9))
+def unit_threshold(scores: np.ndarray, rate: float, least_margin: float, stray: float) -> float:
+    """The same for the parts of images, of which a few may be unmarked defects.
+
+    An exponential is fitted to the worst tenth, in a way that stray scores hardly move. The worst
+    scores then raise the threshold further, unless they lie `stray` times as far out.
+    """
+    typical, start = np.quantile(scores, [0.5, 0.9])
     excess = scores[scores >= start] - start
-    decay = float(np.minimum(excess, 4 * np.median(excess)).mean())
-    return start + 1.25 * decay * float(np.log(0.1 / rate))
+    decay = np.minimum(excess, 4 * np.median(excess)).mean()
+    fitted = max(start + 1.25 * decay * np.log(0.1 / rate), typical + least_margin)
+    return max(
+        float(fitted), tail_quantile(scores[scores < typical + stray * (fitted - typical)], rate)
+    )
 
 
 def shortfall(count: int, rate: float, unit: str) -> str:

@@ -79,9 +79,8 @@ float CellCutter::cut_one(const Frame& frame, const ScoreGrid& grid, int column,
   ops_.sample(pixels_of(frame.image), samples, fine.data());
 
   const Box box = grid.warp.bounds(corner, grid.element_size()).grown(1);
-  const Box inside = box.clipped(frame.area());
   const bool masked = frame.ignores_any(box);
-  if (!masked && inside.width() == box.width() && inside.height() == box.height()) {
+  if (!masked && frame.area().holds(box)) {
     finish(region, shrunk(fine.data()) - region.mean, nullptr, out);
     return 1;
   }

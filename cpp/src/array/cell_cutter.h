@@ -22,7 +22,8 @@ class CellCutter {
 
   int regions() const { return across_ * down_; }
   ScoreGrid empty_grid(const Frame& frame, const Warp& warp) const {
-    return {warp, frame.area(), across_, down_};
+    return {warp, frame.area(), warp.periods_in(frame.image.width, frame.image.height), across_,
+            down_};
   }
   // A cell that the border or the mask cuts is completed from the mean cell, so that what
   // shows of it is still judged.

@@ -12,7 +12,7 @@ namespace flawline::array {
 namespace {
 
 constexpr double kMinSupport = 0.3, kAmpleSupport = 0.8;
-constexpr double kMaxPitchError = 0.03;
+constexpr double kMaxPitchError = 0.05, kMaxDistortion = 0.2;
 
 std::string exposure_problem(const Frame& frame) {
   const ImageView& image = frame.image;
@@ -94,17 +94,19 @@ Registration Lattice::grow_from(const Frame& frame, const Point& seed) const {
 }
 
 std::string Lattice::implausible(const Frame& frame, const Warp& warp) const {
-  for (const double x : {0.5, 0.0, 1.0}) {
-    for (const double y : {0.5, 0.0, 1.0}) {
-      const Point place(x * frame.image.width, y * frame.image.height), at = warp.inverse(place);
-      const Point pitch = warp.jacobian(at).colwise().norm();
-      const double error = (pitch.cwiseQuotient(pattern_.pitch).array() - 1).abs().maxCoeff();
-      // Lenses distort the corners more than the middle.
-      const double allowed = x == 0.5 && y == 0.5 ? kMaxPitchError : 5 * kMaxPitchError;
-      if (!(error <= allowed && (warp(at) - place).norm() < 1)) {
-        return text("the lattice has a pitch of ", pitch.x(), " x ", pitch.y(),
-                    " px, but the recipe's is ", pattern_.pitch.x(), " x ", pattern_.pitch.y());
-      }
+  const Point size(frame.image.width, frame.image.height);
+  const auto off_by = [&](const Point& pitch) {
+    return (pitch.cwiseQuotient(pattern_.pitch).array() - 1).abs().maxCoeff();
+  };
+  if (const Point pitch = warp.mean_pitch(size); !(off_by(pitch) <= kMaxPitchError)) {
+    return text("the lattice has a pitch of ", pitch.x(), " x ", pitch.y(),
+                " px, but the recipe's is ", pattern_.pitch.x(), " x ", pattern_.pitch.y());
+  }
+  for (int node = 0; node < 9; ++node) {
+    const Point place = size.cwiseProduct(Point(node % 3, node / 3)) / 2, at = warp.inverse(place);
+    if (!(off_by(warp.jacobian(at).colwise().norm()) <= kMaxDistortion &&
+          (warp(at) - place).norm() < 1)) {
+      return "the lattice is too distorted to follow";
     }
   }
   return "";

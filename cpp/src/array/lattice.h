@@ -24,7 +24,8 @@ class Lattice {
 
   const Pattern& pattern() const { return pattern_; }
   const EdgeMatcher& matcher() const { return matcher_; }
-  double min_match() const { return min_match_; }
+  // How far the pattern may lie from a smooth warp.
+  double tolerance_px() const { return tolerance_px_; }
   Registration find(const Frame& frame) const;
 
  private:

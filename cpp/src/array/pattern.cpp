@@ -47,8 +47,8 @@ double Frame::wanted_pixels() const {
   return wanted;
 }
 
-void Frame::mark_shown(const simd::SamplingOps& ops, const simd::SampleGrid& grid,
-                       float* shown) const {
+void Frame::mark_shown(const simd::SamplingOps& ops, const simd::SampleGrid& grid, float* shown,
+                       double margin) const {
   const size_t count = size_t(grid.columns) * grid.rows;
   if (ignore) {
     ops.sample(pixels_of(ignore), grid, shown);
@@ -63,7 +63,7 @@ void Frame::mark_shown(const simd::SamplingOps& ops, const simd::SampleGrid& gri
       const double start = grid.origin[axis] + row * grid.down[axis];
       double step = grid.across[axis] + row * grid.twist[axis];
       if (std::abs(step) < 1e-12) step = 1e-12;
-      const double enter = (-0.25 - start) / step, leave = (last[axis] + 0.25 - start) / step;
+      const double enter = (margin - start) / step, leave = (last[axis] - margin - start) / step;
       begin = std::max(begin, std::ceil(std::min(enter, leave)));
       end = std::min(end, std::floor(std::max(enter, leave)) + 1);
     }

@@ -28,7 +28,9 @@ struct Frame {
   bool ignores_any(const Box& box) const;
   double wanted_pixels() const;
   // Sets shown[i] to 1 for the samples that lie on wanted pixels, and to 0 for the others.
-  void mark_shown(const simd::SamplingOps& ops, const simd::SampleGrid& grid, float* shown) const;
+  // They must also lie `margin` within the outermost pixels' centres.
+  void mark_shown(const simd::SamplingOps& ops, const simd::SampleGrid& grid, float* shown,
+                  double margin = -0.25) const;
 };
 
 inline simd::Pixels pixels_of(const ImageView& view) {

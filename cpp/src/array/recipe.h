@@ -17,6 +17,7 @@ struct Inspection {
 class Recipe {
  public:
   explicit Recipe(const FieldReader& fields);
+  Recipe(const Recipe&) = delete;  // the scorer refers to the lattice
   Inspection inspect(const Frame& frame) const;
 
  private:

@@ -8,7 +8,7 @@ namespace flawline::array {
 // Scores on a raster of the lattice that covers a whole image. Over 1 is a defect, and NaN was not
 // inspected.
 struct ScoreGrid {
-  ScoreGrid(const Warp& warp, const Box& image_area, int across, int down);
+  ScoreGrid(const Warp& warp, const Box& image_area, const Box& periods, int across, int down);
 
   float& at(int column, int row) { return scores[size_t(row) * columns + column]; }
   Point element_size() const { return {1.0 / across, 1.0 / down}; }
@@ -16,6 +16,7 @@ struct ScoreGrid {
     return {periods.x0 + double(column) / across, periods.y0 + double(row) / down};
   }
 
+  // Of the periods that were scored.
   double flagged_share() const;
   // Touching elements over 1 are one defect.
   std::vector<Defect> defects() const;
@@ -27,6 +28,11 @@ struct ScoreGrid {
   int across, down;  // elements in a period
   int columns, rows;
   std::vector<float> scores;
+  // For the elements over 1, if the method knows more of them than a score.
+  struct Detail {
+    float deviations, contrast;
+  };
+  std::vector<Detail> details;
 };
 
 }  // namespace flawline::array

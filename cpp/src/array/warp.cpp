@@ -5,6 +5,8 @@
 #include <Eigen/LU>
 #include <cmath>
 
+#include "base/statistics.h"
+
 namespace flawline::array {
 namespace {
 
@@ -37,10 +39,20 @@ Eigen::Matrix2d Warp::jacobian(const Point& lattice) const {
   return axes;
 }
 
+Point Warp::mean_pitch(const Point& size) const {
+  const Point middle = inverse(size / 2);
+  Point pitch;
+  for (int axis = 0; axis < 2; ++axis) {
+    const Point reach = 0.8 * reach_[axis] * Point::Unit(axis);
+    pitch[axis] = ((*this)(middle + reach) - (*this)(middle - reach)).norm() / (2 * reach[axis]);
+  }
+  return pitch;
+}
+
 Point Warp::inverse(const Point& image) const {
   const Eigen::Matrix2d back = reach_.asDiagonal() * terms_.middleCols<2>(1).inverse();
   Point lattice = Point::Zero();
-  for (int step = 0; step < 8; ++step) {
+  for (int step = 0; step < 20; ++step) {
     const Point miss = image - (*this)(lattice);
     if (miss.squaredNorm() < 1e-6) break;
     lattice += back * miss;
@@ -89,12 +101,19 @@ Box Warp::periods_in(int width, int height) const {
 void Warp::fit(const std::vector<Observation>& observations, double tolerance) {
   // Prior deviations as shares of the image's half size: of scale and skew, then of distortion.
   constexpr double kAffine = 0.01, kDistortion = 0.002;
-  const double match_error = std::min(tolerance / 4, 0.4);
   const double half_size = prior_.middleCols<2>(1).norm();
-  Monomials stiffness = Monomials::Constant(std::pow(match_error / (kDistortion * half_size), 2));
-  stiffness.segment<2>(1).setConstant(std::pow(match_error / (kAffine * half_size), 2));
-  stiffness[0] = 1e-3;
-  for (const double scale : {4 * tolerance, tolerance, tolerance / 2, tolerance / 3}) {
+  std::vector<double> misses(observations.size());
+  for (int round = 0; round < 5 && !observations.empty(); ++round) {
+    // From generous to as strict as most observations allow, so that a defect does not pull.
+    for (size_t k = 0; k < misses.size(); ++k) {
+      misses[k] = (observations[k].image - (*this)(observations[k].lattice)).norm();
+    }
+    const double usual = std::clamp(2 * quantile(misses, 0.5), 0.1, std::max(tolerance / 2, 0.1));
+    const double scale = round == 0 ? 4 * tolerance : round == 1 ? tolerance : usual;
+    const double match_error = std::min(scale / 2, 0.4);
+    Monomials stiffness = Monomials::Constant(std::pow(match_error / (kDistortion * half_size), 2));
+    stiffness.segment<2>(1).setConstant(std::pow(match_error / (kAffine * half_size), 2));
+    stiffness[0] = 1e-3;
     Eigen::Matrix<double, kTerms, kTerms> normal = stiffness.asDiagonal();
     Terms pull = Terms::Zero();
     for (const Observation& seen : observations) {

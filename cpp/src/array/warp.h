@@ -22,6 +22,8 @@ class Warp {
 
   Point operator()(const Point& lattice) const { return terms_ * monomials(lattice); }
   Eigen::Matrix2d jacobian(const Point& lattice) const;
+  // In pixels, across the middle of an image of this size.
+  Point mean_pitch(const Point& size) const;
   Point inverse(const Point& image) const;
   // The centres of `columns` x `rows` samples that tile a rectangle of the lattice.
   simd::SampleGrid grid(const Point& corner, const Point& size, int columns, int rows) const;

@@ -14,7 +14,7 @@ from ..recipe import PixelSize, Recipe, common_fields, pair
 from ..result import Result
 from ..tails import check_rate, shortfall
 
-METHODS = ("paper",)
+METHODS = ("local", "paper")
 
 
 class ArrayInspector(Recipe):
@@ -41,9 +41,11 @@ class ArrayInspector(Recipe):
         after which the pattern repeats. `false_alarm_rate` is the share of good images to fail.
         """
         # Imported here, since inspecting needs neither SciPy nor OpenCV.
+        from .local import learn_local
         from .paper import learn_paper
         from .pattern import learn_lattice
         from .training_set import TrainingSet
+        from .visibility import describe_visibility, measure_visibility
 
         if method not in METHODS:
             raise ValueError(f"method is {method!r}, but must be one of {', '.join(METHODS)}")
@@ -53,16 +55,23 @@ class ArrayInspector(Recipe):
         lattice = learn_lattice(image_set, None if pitch is None else pair("pitch", pitch))
         training = TrainingSet(image_set, lattice)
         fields |= nested("lattice", lattice)
-        fields |= nested(method, learn_paper(training, false_alarm_rate))
-        notes = [*training.notes, shortfall(len(training), false_alarm_rate, "images")]
+        learn = learn_paper if method == "paper" else learn_local
+        fields |= nested(method, learn(training, false_alarm_rate))
         fields |= {
             "type": "array",
             "method": method,
             "bits": training.bits,
             "false_alarm_rate": false_alarm_rate,
-            "notes": "\n".join(filter(None, notes)),
         }
-        return cls._from_fields(fields)
+        visibility = measure_visibility(training, _core.ArrayRecipe(fields))
+        notes = [
+            describe_visibility(visibility),
+            *training.notes,
+            shortfall(len(training), false_alarm_rate, "images"),
+        ]
+        return cls._from_fields(
+            fields | {"visibility": visibility, "notes": "\n".join(filter(None, notes))}
+        )
 
     def inspect(self, image: Image, ignore: Any = None) -> Result:
         """Inspects an array or a file. `ignore` is true where pixels are left out."""
@@ -79,6 +88,13 @@ class ArrayInspector(Recipe):
         """The (x, y) size in pixels after which the pattern repeats."""
         x, y = self._fields["lattice/pitch"].tolist()
         return x, y
+
+    @property
+    def visibility(self) -> dict[int, float]:
+        """For discs of each diameter in pixels, the least contrast at which 95% are found."""
+        return {
+            int(diameter): contrast for diameter, contrast in self._fields["visibility"].tolist()
+        }
 
     @property
     def method(self) -> str:

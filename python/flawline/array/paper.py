@@ -10,7 +10,7 @@ from ..fields import Fields, nested
 from ..svdd.calibration import FOLDS, fold_spheres, without
 from ..svdd.sphere import Options, SphereFitter
 from ..svdd.width import neighbour_gamma
-from ..tails import fitted_tail_quantile, gross, tail_quantile
+from ..tails import gross, unit_threshold
 from .training_set import TrainingSet
 
 MAX_CELLS = 3000  # for each region
@@ -114,9 +114,7 @@ def _learn_region(cells: _Cells, cell_rate: float) -> Fields:
             break
     margins = margins[~defective]
     typical = float(np.median(margins))
-    fitted = max(fitted_tail_quantile(margins, cell_rate), typical + 0.5)
-    # The worst cells raise the threshold further, unless they are so bad as to be defects.
-    limit = max(fitted, tail_quantile(margins[margins < 3 * fitted - 2 * typical], cell_rate))
+    limit = unit_threshold(margins, cell_rate, least_margin=0.5, stray=3)
     fields = fitter.fit(without(upper, defective)).fields
     surface = fields["threshold"]
     return fields | {"threshold": surface - limit, "typical_score": surface - typical}

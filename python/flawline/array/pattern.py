@@ -82,7 +82,7 @@ def _refined(fields: Fields, frames: _Frames) -> Fields:
         problem = problem or found.problem
         if found.warp is not None:
             periods.append(lattice.sample_periods(found.warp, image, ignore, most))
-            pitches.append(found.warp.pitch_at(image.shape[1] / 2, image.shape[0] / 2))
+            pitches.append(found.warp.mean_pitch(*image.shape[::-1]))
             qualities.append(found.quality)
     if not periods:
         raise ValueError(f"no lattice can be learned from these images: {problem}")

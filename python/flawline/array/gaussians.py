@@ -1,0 +1,41 @@
+"""Fits a Gaussian to the local features at each place in the block."""
+
+import numpy as np
+
+from .. import _core
+from ..fields import Fields
+
+# The least deviation of each plane's features. Those of brightness allow for ordinary drift.
+_FLOORS = {
+    "residual": 0.02,
+    "energy": 0.01,
+    "brightness": 0.04,
+    "relative_brightness": 0.01,
+    "clipped": 0.07,
+}
+_PRIOR_BLOCKS = 25  # how strongly each place leans on the covariance of all places
+_OUTLIER = 2.5  # times the median distance; beyond this a sample may be an unmarked defect
+
+
+def learn_gaussians(features: np.ndarray) -> Fields:
+    """From [block, place, feature], NaN where hidden."""
+    values = np.ascontiguousarray(features.swapaxes(0, 1))
+    shown = np.isfinite(values[..., :1])
+    values, used = np.nan_to_num(values), shown
+    floor = np.diag([_FLOORS[plane] ** 2 for plane, _, _ in _core.LOCAL_FEATURES])
+    for _ in range(3):
+        counts = used.sum(axis=1, keepdims=True)
+        sums = (values * used).sum(axis=1, keepdims=True)
+        means = (sums + 3 * sums.sum(axis=0) / counts.sum()) / (counts + 3)
+        centred = values - means.astype(np.float32)
+        scatter = ((centred * used).swapaxes(1, 2) @ centred).astype(float)
+        pooled = scatter.sum(axis=0) / counts.sum()
+        covariance = (scatter + _PRIOR_BLOCKS * pooled) / (counts + _PRIOR_BLOCKS) + floor
+        whitening = np.linalg.inv(np.linalg.cholesky(covariance)).astype(np.float32)
+        distances = np.linalg.norm(centred @ whitening.swapaxes(1, 2), axis=2, keepdims=True)
+        used = shown & (distances <= _OUTLIER * np.median(distances[shown]) + 1)
+    rows, columns = np.tril_indices(len(floor))
+    return {
+        "feature_means": means[:, 0].T.astype(np.float32),
+        "whitening": whitening[:, rows, columns].T,
+    }
