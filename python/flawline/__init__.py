@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .loading import load as load
     from .result import Defect as Defect
     from .result import Result as Result
+    from .surface.inspector import SurfaceInspector as SurfaceInspector
     from .svdd.estimators import QKSVDD as QKSVDD
     from .svdd.estimators import SVDD as SVDD
 
@@ -28,6 +29,7 @@ _HOMES = {
     "RecipeError": "_core",
     "Result": "result",
     "SVDD": "svdd.estimators",
+    "SurfaceInspector": "surface.inspector",
     "get_threads": "_core",
     "load": "loading",
     "read_image": "io.images",

@@ -7,7 +7,7 @@ from . import _core
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """The ArrayInspector, SVDD or QKSVDD that was saved at `path`."""
+    """The inspector or detector that was saved at `path`."""
     fields = _core.load_recipe(path)
     try:
         match fields.get("type"):
@@ -15,6 +15,10 @@ def load(path: str | os.PathLike[str]) -> Any:
                 from .array.inspector import ArrayInspector
 
                 return ArrayInspector._from_fields(fields)
+            case "surface":
+                from .surface.inspector import SurfaceInspector
+
+                return SurfaceInspector._from_fields(fields)
             case "detector":
                 from .svdd.estimators import restore
 

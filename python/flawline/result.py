@@ -1,10 +1,13 @@
 """The one kind of result that both inspectors give."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from .surface.tiles import Tile
 
 Box = tuple[int, int, int, int]
 
@@ -28,6 +31,7 @@ class Defect:
     width_um: float | None
     diameter_um: float | None
     area_um2: float | None
+    path: tuple[tuple[float, float], ...] = field(repr=False)  # of a scratch; else empty
     crop: np.ndarray | None = field(repr=False, compare=False)  # at most 96 × 96, of crop_box
     crop_box: Box = field(repr=False)
 
@@ -40,6 +44,7 @@ class Result:
     width: int
     height: int
     coverage: float  # the share of the pixels outside the ignore mask that was inspected
+    tiles: Sequence["Tile"] = ()  # of a surface inspection
     _render_scores: Callable[[], np.ndarray] | None = field(default=None, repr=False, compare=False)
 
     @classmethod

@@ -5,6 +5,20 @@ from pathlib import Path
 
 from .. import __version__
 
+SURFACE_NUMBERS = (
+    "sensitivity",
+    "min_contrast",
+    "speck_px",
+    "stain_px",
+    "max_few",
+    "long_scratch_px",
+    "large_bubble_px",
+    "tilt_deg",
+    "min_coverage",
+    "max_defects",
+    "category_threshold",
+)
+
 
 def _pair(text: str) -> tuple[float, float]:
     """Not X,Y, which is also how half the world writes one fractional number."""
@@ -21,7 +35,7 @@ def _add_images(parser: argparse.ArgumentParser) -> None:
         "--ignore",
         type=Path,
         metavar="PATH",
-        help="pixels to leave out: a mask picture that is white there",
+        help="pixels to leave out: a mask picture that is white there, or boxes in CSV or VOC",
     )
 
 
@@ -36,6 +50,16 @@ def _add_recipe_options(parser: argparse.ArgumentParser) -> None:
         metavar="KIND.NAME=VALUE",
         help="an acceptance limit, such as scratch.max_count=2; may be repeated",
     )
+
+
+def _add_sample_sources(parser: argparse.ArgumentParser) -> argparse._MutuallyExclusiveGroup:
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--simulated", type=int, metavar="N", help="this many simulated patches")
+    source.add_argument("--scans", nargs="+", metavar="IMAGES", help="labelled by measurement")
+    source.add_argument("--classes", type=Path, metavar="DIR", help="a folder for each class")
+    source.add_argument("--labels", type=Path, metavar="CSV", help="images with multi-hot labels")
+    parser.add_argument("--seed", type=int, default=0, metavar="N")
+    return source
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -55,10 +79,24 @@ def build_parser() -> argparse.ArgumentParser:
     array = kinds.add_parser("array", parents=[shared], help="for a periodic pattern")
     _add_recipe_options(array)
     array.add_argument("--pitch", type=_pair, metavar="X[xY]", help="in pixels; default: found")
-    array.add_argument("--method", choices=["paper"], default="paper")
+    array.add_argument("--method", choices=["local", "paper"], default="local")
     array.add_argument(
         "--false-alarm-rate", type=float, default=0.01, metavar="RATE", help="per image"
     )
+
+    surface = kinds.add_parser("surface", parents=[shared], help="for scans of glass")
+    _add_recipe_options(surface)
+    surface.add_argument("--dark", nargs="+", metavar="IMAGES", help="scans with the lamp off")
+    surface.add_argument(
+        "--no-calibration",
+        action="store_true",
+        help="store the settings alone, to suit any camera and width",
+    )
+    surface.add_argument("--polarity", choices=["both", "bright", "dark"])
+    surface.add_argument("--network", metavar="NETWORK.onnx", help="or none; default: shipped")
+    surface.add_argument("--classify", choices=["defects", "all"], help="which tiles it sees")
+    for name in SURFACE_NUMBERS:
+        surface.add_argument(f"--{name.replace('_', '-')}", type=float, metavar="N")
 
     inspect = commands.add_parser(
         "inspect",
@@ -70,6 +108,33 @@ def build_parser() -> argparse.ArgumentParser:
     _add_images(inspect)
     inspect.add_argument("--out", type=Path, metavar="DIR", help="for JSON results and overlays")
     inspect.add_argument("--no-overlays", action="store_true", help="write no pictures")
+
+    train = commands.add_parser("train", parents=[shared], help="train or fine-tune ZF-Net")
+    _add_sample_sources(train)
+    train.add_argument("-o", "--output", type=Path, required=True, metavar="NETWORK.onnx")
+    train.add_argument("--recipe", type=Path, help="whose flat field and tile rules to use")
+    start = train.add_mutually_exclusive_group()
+    start.add_argument(
+        "--start", type=Path, metavar="NETWORK.onnx", help="default: the shipped one"
+    )
+    start.add_argument("--from-scratch", action="store_true")
+    train.add_argument("--steps", type=int, default=300, metavar="N")
+    train.add_argument("--batch-size", type=int, default=32, metavar="N")
+    train.add_argument("--optimizer", choices=["adamw", "sgd"], default="adamw")
+    train.add_argument("--precision", choices=["int8", "float16", "float32"], default="int8")
+    train.add_argument(
+        "--hold-out", type=float, default=0.2, metavar="SHARE", help="of the sources"
+    )
+    train.add_argument("--resume", action="store_true", help="go on from the last checkpoint")
+
+    evaluate = commands.add_parser("evaluate", parents=[shared], help="measure a recipe on labels")
+    evaluate.add_argument("recipe", type=Path, metavar="RECIPE", help="or a NETWORK.onnx")
+    source = _add_sample_sources(evaluate)
+    source.add_argument("--images", nargs="+", help="whole parts, which are good unless boxed")
+    evaluate.add_argument(
+        "--boxes", type=Path, metavar="PATH", help="CSV, or a folder of VOC files"
+    )
+    evaluate.add_argument("--out", type=Path, metavar="DIR", help="for the figures and the plots")
 
     info = commands.add_parser("info", parents=[shared], help="describe this machine or a recipe")
     info.add_argument("recipe", type=Path, nargs="?", metavar="RECIPE")

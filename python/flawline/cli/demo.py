@@ -1,6 +1,7 @@
 """flawline demo"""
 
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -9,6 +10,7 @@ import numpy as np
 from .. import simulate
 from ..array.inspector import ArrayInspector
 from ..io.atomic import write_atomically
+from ..surface.inspector import SurfaceInspector
 from . import EXIT_ERROR, EXIT_PASS
 from .inspect import inspect_files
 
@@ -29,5 +31,15 @@ def run(arguments: Namespace) -> int:
         _saved(out / "array-defective.png", simulate.tft_array(104, simulate.TFT_DEFECTS)[0]),
     ]
     code = inspect_files(array, parts, out)
+
+    print("Learning from one simulated dark-field scan of clean glass")
+    glass = partial(simulate.glass_scan, 1536, 1024)
+    surface = SurfaceInspector.learn(glass(0).image(), pixel_size_um=3.5)
+    surface.save(out / "surface.flawline")
+    parts = [
+        _saved(out / "surface-good.png", glass(1).image()),
+        _saved(out / "surface-defective.png", glass(2, scratches=5, bubbles=4, stains=1).image()),
+    ]
+    code = max(code, inspect_files(surface, parts, out))
     print(f"Recipes, results and overlays are in {out}")
     return EXIT_ERROR if code == EXIT_ERROR else EXIT_PASS

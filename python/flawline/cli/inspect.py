@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from ..io.atomic import write_atomically
-from ..io.images import read_image
+from ..io.bands import is_streamable
+from ..io.images import Image, read_image
 from ..io.paths import OVERLAY_SUFFIX, find_images, output_names
 from ..loading import load
 from ..recipe import Recipe
 from ..report.record import to_record
 from ..result import Result
 from . import EXIT_DEFECTS, EXIT_ERROR, EXIT_PASS, describe
+from .masks import masks_for
 
 _EXIT_CODES = {"pass": EXIT_PASS, "fail": EXIT_DEFECTS, "not_inspected": EXIT_ERROR}
 
@@ -26,14 +28,19 @@ def load_inspector(path: Path) -> Any:
 
 
 def inspect_files(
-    recipe: Any, paths: list[Path], out: Path | None, ignore: Any = None, overlays: bool = True
+    recipe: Any,
+    paths: list[Path],
+    out: Path | None,
+    masks: list[Any] | None = None,
+    overlays: bool = True,
 ) -> int:
     if out is not None:
         out.mkdir(parents=True, exist_ok=True)
     worst = EXIT_PASS
-    for path, name in zip(paths, output_names(paths), strict=True):
+    masks = masks or [None] * len(paths)
+    for path, name, ignore in zip(paths, output_names(paths), masks, strict=True):
         try:
-            image = read_image(path)
+            image: Image | None = path if is_streamable(path) else read_image(path)
             result = recipe.inspect(image, ignore)
         except (OSError, ValueError, MemoryError) as error:
             # Recorded too, so that no earlier "pass" stays behind under this name.
@@ -48,7 +55,7 @@ def inspect_files(
         if overlays and image is not None:
             from ..report.overlay import overlay_png
 
-            write_atomically(out / f"{name}{OVERLAY_SUFFIX}", overlay_png([image], result))
+            write_atomically(out / f"{name}{OVERLAY_SUFFIX}", overlay_png(image, result))
         else:
             (out / f"{name}{OVERLAY_SUFFIX}").unlink(missing_ok=True)
     return worst
@@ -56,5 +63,5 @@ def inspect_files(
 
 def run(arguments: Namespace) -> int:
     recipe, paths = load_inspector(arguments.recipe), find_images(arguments.images)
-    ignore = arguments.ignore and read_image(arguments.ignore)
-    return inspect_files(recipe, paths, arguments.out, ignore, not arguments.no_overlays)
+    masks = masks_for(paths, arguments.ignore)
+    return inspect_files(recipe, paths, arguments.out, masks, not arguments.no_overlays)

@@ -1,10 +1,10 @@
 """Draws a result over its image."""
 
-from collections.abc import Iterable
-
 import cv2
 import numpy as np
 
+from ..io.bands import in_bands
+from ..io.images import Image
 from ..result import Result
 
 MAX_SIDE = 2048
@@ -15,16 +15,10 @@ _KIND_COLOURS = {"speck": (255, 200, 80), "bubble": (0, 210, 255), "stain": (255
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
-def _preview(bands: Iterable[np.ndarray], step: int) -> np.ndarray:
-    """Every `step`-th row, with `step` columns averaged."""
-    rows, top = [], 0
-    for band in bands:
-        kept = band[-top % step :: step]
-        if len(kept):
-            size = (-(-band.shape[1] // step), len(kept))
-            rows.append(cv2.resize(kept, size, interpolation=cv2.INTER_AREA))
-        top += len(band)
-    return np.concatenate(rows)
+def _preview(image: Image, step: int) -> np.ndarray:
+    (_, width), bands = in_bands(image, step * max(1, 256 // step))
+    sizes = ((band, (-(-width // step), -(-len(band) // step))) for _, band in bands)
+    return np.vstack([cv2.resize(band, size, interpolation=cv2.INTER_AREA) for band, size in sizes])
 
 
 def _stretched(grey: np.ndarray) -> np.ndarray:
@@ -34,11 +28,13 @@ def _stretched(grey: np.ndarray) -> np.ndarray:
     return np.clip((grey - np.float32(low - margin)) * np.float32(scale), 0, 255).astype(np.uint8)
 
 
-def overlay_png(bands: Iterable[np.ndarray], result: Result) -> bytes:
-    """The image, given in bands of rows, with its defects boxed and its verdict above it."""
+def overlay_png(image: Image, result: Result) -> bytes:
+    """The image with its defects boxed and its verdict above it."""
     step = -(-max(result.width, result.height) // MAX_SIDE)
-    picture = cv2.cvtColor(_stretched(_preview(bands, step)), cv2.COLOR_GRAY2BGR)
+    picture = cv2.cvtColor(_stretched(_preview(image, step)), cv2.COLOR_GRAY2BGR)
     for defect in result.defects:
+        if defect.kind == "speck" and step > 4:  # their boxes would cover the picture
+            continue
         x0, y0, x1, y1 = (edge // step for edge in defect.box)
         colour = _KIND_COLOURS.get(defect.kind, (40, 40, 255))
         thickness = 1 if defect.kind == "speck" else 2

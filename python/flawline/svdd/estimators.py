@@ -275,7 +275,8 @@ class SVDD(OutlierMixin, BaseEstimator):
         if self.rejection_rate is not None:
             return search_gamma(rows, upper, self.rejection_rate, options)
         if isinstance(self.gamma, str):
-            variance = float(rows.var()) if self.gamma == "scale" else 1.0
+            with np.errstate(invalid="ignore"):  # the core names what is not finite
+                variance = float(rows.var()) if self.gamma == "scale" else 1.0
             return 1 / (rows.shape[1] * variance) if variance > 0 else 1.0
         if self.gamma is not None:
             return self.gamma

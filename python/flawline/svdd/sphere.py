@@ -54,6 +54,11 @@ def distinct(rows: np.ndarray, among: np.ndarray) -> np.ndarray:
     return np.sort(np.fromiter(first.values(), np.intp, len(first)))
 
 
+def _surface(solved: dict[str, Any]) -> float:
+    """ρ, less what the solver left open, so that the samples on the sphere count as inside it."""
+    return solved["rho"] - min(solved["gap"], abs(solved["rho"]) / 2)
+
+
 class SphereFitter:
     """Fits spheres to subsets of `rows`, which are prepared once."""
 
@@ -75,7 +80,7 @@ class SphereFitter:
             "gamma": self.gamma,
             "vectors": self.rows[support],
             "plain_weights": alpha[support],
-            "threshold": np.log(plain["rho"]) - SPHERE_MARGIN,
+            "threshold": np.log(_surface(plain)) - SPHERE_MARGIN,
         }
         sphere = Sphere(fields, support, alpha, full_alpha, plain["steps"], plain["stop"])
         return sphere if self.options.form == "svdd" else self._retrain(sphere, upper, start)
@@ -94,7 +99,7 @@ class SphereFitter:
         members = np.concatenate(
             [anchors, np.setdiff1d(np.flatnonzero(alpha + plain.alpha), anchors)]
         )
-        rho = solved["rho"] * unit
+        rho = _surface(solved) * unit
         fields = {
             "form": self.options.form,
             "gamma": self.gamma,

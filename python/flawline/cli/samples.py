@@ -1,0 +1,20 @@
+"""The samples that `train` and `evaluate` are pointed at."""
+
+from argparse import Namespace
+
+from ..io.paths import find_images
+from ..network import sources
+from ..network.samples import Dataset
+from ..surface.inspector import SurfaceInspector
+
+
+def load_samples(arguments: Namespace, recipe: SurfaceInspector | None, seed: int) -> Dataset:
+    if arguments.scans:
+        return sources.measured(find_images(arguments.scans), recipe)
+    if arguments.classes:
+        return sources.class_folders(arguments.classes, recipe)
+    if arguments.labels:
+        return sources.label_table(arguments.labels, recipe)
+    if arguments.simulated < 1:
+        raise ValueError("--simulated must be at least 1")
+    return sources.simulated(arguments.simulated, seed, recipe)

@@ -1,0 +1,54 @@
+"""flawline train"""
+
+import shutil
+from argparse import Namespace
+from importlib.util import find_spec
+
+from .. import _core
+from ..io.atomic import write_atomically
+from ..loading import load
+from ..network.stored import Network, shipped_network
+from ..surface.inspector import SurfaceInspector
+from . import EXIT_PASS
+from .samples import load_samples
+
+
+def run(arguments: Namespace) -> int:
+    if not (find_spec("torch") and find_spec("onnx")):
+        raise ImportError('training needs the train extra: pip install ".[train]"')
+    import torch
+
+    from ..network.training import Schedule, train
+
+    torch.set_num_threads(_core.get_threads())
+    if not 0 <= arguments.hold_out < 1:
+        raise ValueError(f"--hold-out is {arguments.hold_out}, but must be from 0 to under 1")
+    recipe = arguments.recipe and load(arguments.recipe)
+    if recipe and not isinstance(recipe, SurfaceInspector):
+        raise ValueError(f"{arguments.recipe} is not a surface recipe")
+    checkpoints = arguments.output.with_name(f"{arguments.output.name}.checkpoints")
+    if any(checkpoints.glob("*.pt")) and not arguments.resume:
+        raise ValueError(f"{checkpoints} holds an unfinished run: give --resume, or delete it")
+    start = None
+    if not arguments.from_scratch:
+        from ..network.onnx_files import read_layers
+
+        network = Network.read(arguments.start) if arguments.start else shipped_network()
+        start = read_layers(network.model), network.categories
+    samples = load_samples(arguments, recipe, arguments.seed)
+    training, held_out = samples.split(arguments.hold_out, arguments.seed)
+    checkpoints.mkdir(exist_ok=True)
+    schedule = Schedule(arguments.steps, arguments.batch_size, arguments.optimizer, arguments.seed)
+    layers = train(training, schedule, start, checkpoints)
+
+    from ..evaluation.network import evaluate_network
+    from ..network.onnx_files import export
+
+    trained = export(layers, training, arguments.precision)
+    write_atomically(arguments.output, trained.model)
+    shutil.rmtree(checkpoints)
+    print(f"{arguments.output}: trained on {len(training.samples)} samples")
+    if held_out.samples:
+        print(f"On {len(held_out.samples)} held-out samples:")
+        print(evaluate_network(trained, held_out).table())
+    return EXIT_PASS

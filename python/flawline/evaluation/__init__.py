@@ -1,0 +1,1 @@
+"""Measures recipes and networks against labels."""

@@ -1,0 +1,1 @@
+"""ZF-Net: running it, training it and exporting it."""

@@ -1,0 +1,96 @@
+"""How training from scratch starts: a ZF-Net of a quarter of the width, which is later widened.
+
+It takes a sixteenth of the arithmetic for each tile. Batch normalisation, a first dense layer that
+treats all positions alike, and a map of where the defects are make it learn from few tiles. None
+of the three remains in the widened network, which computes the same function.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import nn
+
+from ..fields import Fields
+from .architecture import CONVOLUTIONS, HIDDEN, POSITIONS, Layers
+from .samples import TILE, Shape, category_vector
+from .zfnet import pooled
+
+WIDENING = 4
+_MAP_SIDE, _MAP_STEP, _MAP_START = 12, 16, 14.5  # the last convolution's grid, in pixels
+_SHAPE_CATEGORIES = slice(3, None)
+MAP_CHANNELS = 9
+
+
+def defect_map(rules: Fields, shapes: list[Shape]) -> np.ndarray:
+    """Each shape category where its defects lie, and last, marks that sum to their number."""
+    found = np.zeros((MAP_CHANNELS, _MAP_SIDE, _MAP_SIDE), np.float32)
+    for shape in shapes:
+        categories = category_vector(rules, [shape])
+        if categories[0]:
+            continue
+        points = np.array(shape[1])
+        if len(points) > 1:
+            steps = np.linspace(0, 1, 8)[:, np.newaxis, np.newaxis]
+            dense = (points[:-1] + steps * np.diff(points, axis=0)).swapaxes(0, 1).reshape(-1, 2)
+            inside = ((dense >= 0) & (dense <= TILE)).all(axis=1)
+            points = dense[inside] if inside.any() else dense[:1]
+        x, y = np.clip((points - _MAP_START) // _MAP_STEP, 0, _MAP_SIDE - 1).astype(int).T
+        found[:-1, y, x] = np.maximum(found[:-1, y, x], categories[_SHAPE_CATEGORIES, np.newaxis])
+        for end in (0, -1):
+            found[-1, y[end], x[end]] += 0.5
+    return found
+
+
+class NarrowNet(nn.Module):
+    def __init__(self, categories: int) -> None:
+        super().__init__()
+        widths = [1, *(layer.channels // WIDENING for layer in CONVOLUTIONS)]
+        self.convolutions = nn.ModuleList(
+            nn.Conv2d(*sizes, *layer.window, bias=False)
+            for sizes, layer in zip(pairwise(widths), CONVOLUTIONS, strict=True)
+        )
+        self.norms = nn.ModuleList(nn.BatchNorm2d(width) for width in widths[1:])
+        self.map = nn.Conv2d(widths[-1], MAP_CHANNELS, 1)
+        self.hidden = nn.Linear(widths[-1], HIDDEN // WIDENING)
+        self.output = nn.Linear(HIDDEN // WIDENING, categories)
+        nn.init.constant_(self.map.bias, -4)  # type: ignore[arg-type]
+
+    def forward(self, values: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        for convolution, norm, layer in zip(
+            self.convolutions, self.norms, CONVOLUTIONS, strict=True
+        ):
+            # Only a positive scale commutes with the pooling before it.
+            norm.get_parameter("weight").data.clamp_(min=1e-3)
+            last = layer is CONVOLUTIONS[-1]
+            values = norm(pooled(convolution(values), None if last else layer.pool)).relu()
+        summed = pooled(values, CONVOLUTIONS[-1].pool).sum(dim=(2, 3)) / 4
+        return self.output(self.hidden(summed).relu()), self.map(values)
+
+    def layers(self) -> Layers:
+        """At full width."""
+        state = {name: value.numpy(force=True) for name, value in self.state_dict().items()}
+        narrow = []
+        for k in range(len(CONVOLUTIONS)):
+            scale = state[f"norms.{k}.weight"] / np.sqrt(state[f"norms.{k}.running_var"] + 1e-5)
+            bias = state[f"norms.{k}.bias"] - scale * state[f"norms.{k}.running_mean"]
+            narrow.append((state[f"convolutions.{k}.weight"] * scale[:, None, None, None], bias))
+        narrow.append(
+            (np.repeat(state["hidden.weight"][..., None] / 4, POSITIONS, 2), state["hidden.bias"])
+        )
+        return _widened([*narrow, (state["output.weight"], state["output.bias"])])
+
+
+def _widened(narrow: Layers) -> Layers:
+    """Copies each unit, and shares its outgoing weights unevenly so that the copies can diverge."""
+    rng, wide = np.random.default_rng(0), []
+    for index, (weight, bias) in enumerate(narrow):
+        if index < len(narrow) - 1:
+            weight, bias = np.repeat(weight, WIDENING, 0), np.repeat(bias, WIDENING)
+        if index > 0:
+            shares = rng.uniform(0.7, 1.3, (*weight.shape[:2], WIDENING, *weight.shape[2:]))
+            weight = weight[:, :, np.newaxis] * shares / shares.sum(axis=2, keepdims=True)
+            dense = index >= len(CONVOLUTIONS)
+            weight = weight.reshape(len(weight), -1, *(() if dense else weight.shape[3:]))
+        wide.append((weight.astype(np.float32), bias.astype(np.float32)))
+    return wide
