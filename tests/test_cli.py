@@ -9,6 +9,7 @@ import pytest
 
 import flawline as fl
 from flawline.cli import main
+from flawline.simulate import TFT_DEFECTS, tft_array
 
 
 @pytest.fixture(scope="module")
@@ -95,3 +96,36 @@ def test_inspecting_imports_no_heavy_library(demo):
     )
     shown = subprocess.check_output([sys.executable, "-c", script, demo / "array.flawline"])
     assert shown.strip() == b"[]"
+
+
+def test_surface_recipes(demo, tmp_path):
+    recipe, good, bad = (
+        tmp_path / "r.flawline",
+        demo / "surface-good.png",
+        demo / "surface-defective.png",
+    )
+    assert run("learn", "surface", good, "-o", recipe, "--speck-px=7", "--pixel-size-um=3.5x7") == 0
+    assert run("inspect", recipe, good) == 0
+    assert run("inspect", recipe, bad, "--out", tmp_path) == 1
+    found = record(tmp_path / "surface-defective.json")
+    assert {"scratch", "bubble", "stain"} <= {defect["kind"] for defect in found["defects"]}
+    assert any(tile["judged_by"] == "network" for tile in found["tiles"])
+
+
+def test_boxes_serve_to_evaluate_and_to_ignore(demo, tmp_path):
+    lines = ["image,class,x0,y0,x1,y1"]
+    for planted in tft_array(104, TFT_DEFECTS)[1]:
+        x0, y0, x1, y1 = planted.box
+        lines.append(f"array-defective.png,{planted.kind},{x0 - 5},{y0 - 5},{x1 + 5},{y1 + 5}")
+    boxes, recipe = tmp_path / "boxes.csv", demo / "array.flawline"
+    boxes.write_text("\n".join(lines))
+    parts = demo / "array-good.png", demo / "array-defective.png"
+    assert run("inspect", recipe, *parts, "--ignore", boxes) == 0
+    assert run("evaluate", recipe, "--images", *parts, "--boxes", boxes, "--out", tmp_path) == 0
+    figures = record(tmp_path / "evaluation.json")
+    assert (
+        figures["categories"]["defective part"]["accuracy"]
+        == figures["recall of 1 open boxes"]
+        == 1
+    )
+    assert fl.read_image(tmp_path / "evaluation.png").std() > 0

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .io.images import read_image as read_image
     from .limits import Limit as Limit
     from .loading import load as load
+    from .network.stored import Network as Network
     from .result import Defect as Defect
     from .result import Result as Result
     from .surface.inspector import SurfaceInspector as SurfaceInspector
@@ -25,6 +26,7 @@ _HOMES = {
     "ArrayInspector": "array.inspector",
     "Defect": "result",
     "Limit": "limits",
+    "Network": "network.stored",
     "QKSVDD": "svdd.estimators",
     "RecipeError": "_core",
     "Result": "result",

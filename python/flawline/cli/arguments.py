@@ -134,6 +134,7 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument(
         "--boxes", type=Path, metavar="PATH", help="CSV, or a folder of VOC files"
     )
+    evaluate.add_argument("--threshold", type=float, metavar="P", help="default: the recipe's")
     evaluate.add_argument("--out", type=Path, metavar="DIR", help="for the figures and the plots")
 
     info = commands.add_parser("info", parents=[shared], help="describe this machine or a recipe")

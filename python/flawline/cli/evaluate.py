@@ -30,7 +30,8 @@ def _evaluate(arguments: Namespace) -> Evaluation:
     if not isinstance(recipe, SurfaceInspector) or recipe.network is None:
         raise ValueError(f"{path} holds no network: evaluate it with --images and --boxes")
     samples = load_samples(arguments, recipe, _UNSEEN + arguments.seed)
-    return evaluate_network(recipe.network, samples, recipe._fields["network/threshold"])
+    threshold = arguments.threshold or recipe._fields["network/threshold"]
+    return evaluate_network(recipe.network, samples, threshold)
 
 
 def run(arguments: Namespace) -> int:

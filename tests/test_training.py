@@ -1,0 +1,83 @@
+"""Needs the train extra."""
+
+import json
+
+import cv2
+import numpy as np
+import pytest
+
+import flawline as fl
+from flawline.cli import main
+from flawline.network import sources
+from flawline.network.engines import OnnxEngine
+from flawline.network.stored import shipped_network
+from flawline.simulate import Disc, GlassScan, Scratch
+
+torch = pytest.importorskip("torch")
+from flawline.network import training  # noqa: E402
+from flawline.network.narrow import NarrowNet  # noqa: E402
+from flawline.network.onnx_files import export, read_layers  # noqa: E402
+from flawline.network.zfnet import ZFNet  # noqa: E402
+
+
+@pytest.fixture(scope="module")
+def samples():
+    return sources.simulated(24, 3)
+
+
+def test_widening_keeps_the_function(samples):
+    narrow, tiles = NarrowNet(11), torch.from_numpy(samples.middles(0, 4)[0])
+    narrow(tiles)  # moves the normalisation off its start
+    expected = narrow.eval()(tiles)[0]
+    torch.testing.assert_close(ZFNet(narrow.layers())(tiles)[0], expected, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("precision", "error"), [("float32", 1e-5), ("float16", 2e-3), ("int8", 0.02)]
+)
+def test_exports_agree_with_pytorch(samples, precision, error):
+    layers, tiles = read_layers(shipped_network().model), samples.middles(0, 8)[0]
+    expected = ZFNet(layers)(torch.from_numpy(tiles))[0].sigmoid().detach().numpy()
+    found = OnnxEngine(export(layers, samples, precision).model)(tiles)
+    assert np.abs(found - expected).mean() < error
+
+
+@pytest.mark.parametrize("optimizer", ["adamw", "sgd"])
+def test_a_resumed_run_ends_as_an_unbroken_one(samples, tmp_path, monkeypatch, optimizer):
+    schedule = training.Schedule(5, 2, optimizer)
+    expected, batch = training.train(samples, schedule, None), training._batch
+
+    def interrupted(data, schedule, step, with_maps):
+        if step == 3:
+            raise KeyboardInterrupt
+        return batch(data, schedule, step, with_maps)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(training, "_CHECKPOINT_SECONDS", 0)
+        patch.setattr(training, "_batch", interrupted)
+        training.train(samples, schedule, None, tmp_path)
+    with pytest.raises(ValueError, match="other settings"):
+        training.train(samples, training.Schedule(6, 2), None, tmp_path)
+    resumed = training.train(samples, schedule, None, tmp_path)
+    np.testing.assert_array_equal(resumed[0][0], expected[0][0])
+
+
+def test_a_users_classes_from_the_command_line(tmp_path):
+    def part(name, seed):
+        flaws = {
+            "good": [],
+            "hair": [Scratch(112, 112, 120, 17 * seed, 3, 30)],
+            "pit": [Disc("bubble", 100, 120, 25, 40)],
+        }
+        return GlassScan(224, 224, flaws[name], seed).image()
+
+    for name in ("good", "hair", "pit"):
+        (tmp_path / "classes" / name).mkdir(parents=True)
+        for seed in range(6):
+            cv2.imwrite(str(tmp_path / "classes" / name / f"{seed}.png"), part(name, seed))
+    network, source = str(tmp_path / "own.onnx"), ["--classes", str(tmp_path / "classes")]
+    assert main(["train", *source, "-o", network, "--steps=50", "--batch-size=6"]) == 0
+    assert main(["evaluate", network, *source, "--threshold=0.5", "--out", str(tmp_path)]) == 0
+    figures = json.loads((tmp_path / "evaluation.json").read_text())["categories"]
+    assert figures["hair"]["accuracy"] == figures["pit"]["accuracy"] == 1
+    assert "pit" in fl.SurfaceInspector(network=network).inspect(part("pit", 9)).reason
