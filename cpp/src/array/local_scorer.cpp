@@ -62,8 +62,9 @@ void LocalScorer::describe(const Residuals& residuals, ScoreGrid& grid) const {
       if (!(grid.at(x, y) > 1)) continue;
       const float shown = plane(kShown)[x], change = plane(kRelativeBrightness)[x] / shown;
       const float deviations = std::sqrt(plane(kEnergy)[x] / shown);
-      // A change of brightness that the block's model explains away counts by its size.
-      grid.details[size_t(y) * grid.columns + x] = {std::max(deviations, 12 * std::abs(change)),
+      // Brightness and saturation count too: the block's model explains away a wide change of them.
+      const float saturated = change > 0 ? plane(kClipped)[x] / shown : 0;
+      grid.details[size_t(y) * grid.columns + x] = {std::max({deviations, 12 * std::abs(change), 12 * saturated}),
                                                     change * level_};
     }
   }
