@@ -110,6 +110,13 @@ def test_layout_and_threads_do_not_matter(recipe, threads):
         assert list(pool.map(recipe.inspect, forms)) == [expected] * 4
 
 
+def test_a_result_can_cross_to_another_process(recipe):
+    result = recipe.inspect(tft_array(104, TFT_DEFECTS)[0])
+    copy = pickle.loads(pickle.dumps(result))
+    assert copy == result
+    np.testing.assert_array_equal(copy.score_map(), result.score_map())
+
+
 def test_limits_decide_the_verdict(recipe):
     image = tft_array(200, ["particle"])[0]
     lenient = recipe.with_limits({"pattern": fl.Limit(max_count=3)})

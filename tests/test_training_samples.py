@@ -86,6 +86,13 @@ def test_bad_label_tables_name_the_cause(tmp_path, text, message):
         read_labels(tmp_path / "t.csv")
 
 
+@pytest.mark.parametrize("number", ["1.300", "1,300"])
+def test_thousands_marks_are_not_guessed(tmp_path, number):
+    (tmp_path / "t.csv").write_text(f"image;x0;y0;x1;y1\na.png;1;2;{number};4\n")
+    with pytest.raises(ValueError, match="ambiguous"):
+        read_boxes(tmp_path / "t.csv", [tmp_path / "a.png"])
+
+
 def test_boxes_from_csv_and_voc_agree(tmp_path):
     images = [tmp_path / "a.png", tmp_path / "b.png"]
     (tmp_path / "t.csv").write_text("Image;Class;xmin;ymin;xmax;ymax\nB.PNG;Chip;9,5;19;30;39,5\n")

@@ -64,8 +64,8 @@ void LocalScorer::describe(const Residuals& residuals, ScoreGrid& grid) const {
       const float deviations = std::sqrt(plane(kEnergy)[x] / shown);
       // Brightness and saturation count too: the block's model explains away a wide change of them.
       const float saturated = change > 0 ? plane(kClipped)[x] / shown : 0;
-      grid.details[size_t(y) * grid.columns + x] = {std::max({deviations, 12 * std::abs(change), 12 * saturated}),
-                                                    change * level_};
+      grid.details[size_t(y) * grid.columns + x] = {
+          std::max({deviations, 12 * std::abs(change), 12 * saturated}), change * level_};
     }
   }
 }

@@ -42,7 +42,7 @@ def inspect_files(
         try:
             image: Image | None = path if is_streamable(path) else read_image(path)
             result = recipe.inspect(image, ignore)
-        except (OSError, ValueError, MemoryError) as error:
+        except (OSError, ValueError, MemoryError, RuntimeError) as error:
             # Recorded too, so that no earlier "pass" stays behind under this name.
             image, result = None, Result("not_inspected", describe(error), [], 0, 0, 0)
         stream = sys.stderr if image is None else sys.stdout

@@ -13,13 +13,16 @@ class Table:
     path: Path
     names: list[str]  # as written
     rows: list[tuple[int, list[str]]]  # each with its line number
+    delimiter: str
 
     def column(self, aliases: Collection[str]) -> int | None:
         return next((k for k, name in enumerate(self.names) if _key(name) in aliases), None)
 
     def number(self, line: int, column: int, cell: str) -> float:
         """With a decimal point or a decimal comma."""
-        if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell):
+        # Spreadsheets that part columns by semicolons also write 1.300 for 1300.
+        marks = "[.,]" if self.delimiter != "," else ","
+        if re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}{marks}\d{{3}}", cell):
             raise self.error(line, f"{cell!r} is ambiguous: save numbers without thousands marks")
         if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,2})?", cell, re.IGNORECASE):
             raise self.error(line, f"{self.names[column]} is {cell!r}, but must be a number")
@@ -43,7 +46,7 @@ def read_table(path: Path, key_column: Collection[str]) -> Table:
             rows = [(line, cells) for line, cells in rows if any(cells)]
             for start, (_, names) in enumerate(rows):
                 if sum(map(bool, names)) > 1 and any(_key(name) in key_column for name in names):
-                    return _rectangular(Table(path, names, rows[start + 1 :]))
+                    return _rectangular(Table(path, names, rows[start + 1 :], delimiter))
     except (UnicodeDecodeError, csv.Error) as error:
         raise ValueError(f"{path} is not UTF-8 text: save it as CSV UTF-8") from error
     raise ValueError(f"{path} has no header row with a column named {next(iter(key_column))}")
@@ -62,4 +65,4 @@ def _rectangular(table: Table) -> Table:
         rows.append((line, [cells[k] for k in named]))
     if not rows:
         raise ValueError(f"{table.path} has no rows under its header")
-    return Table(table.path, names, rows)
+    return Table(table.path, names, rows, table.delimiter)
