@@ -28,7 +28,8 @@ void Defect::complete_sizes(const PixelSize& pixel) {
 
 Crop crop_around(const Box& box, const ImageView& image, int first_row) {
   Crop crop;
-  crop.box = box.grown(8).clipped({0, first_row, image.width, image.height});
+  crop.box = box.grown(std::max(box.width(), box.height()) < 8 ? 4 : 8)
+                 .clipped({0, first_row, image.width, image.height});
   if (crop.box.empty()) return {};
   crop.step = divide_up(std::max(crop.box.width(), crop.box.height()), Crop::kMaxSide);
   crop.width = divide_up(crop.box.width(), crop.step);

@@ -118,7 +118,8 @@ struct CellSummary {
   float roughness;  // the sum of 48 absolute differences between bins two rows apart
 };
 
-constexpr int kLineTaps = 15;
+// A line is five sums of three bins, which its direction shares with its neighbours.
+constexpr int kLineTriples = 5;
 
 // A bin is the mean of 2 x 2 corrected pixels.
 struct SurfaceOps {
@@ -132,8 +133,10 @@ struct SurfaceOps {
                       const float* scale, float steps, int count, int8_t* coarse);
   // The 3 x 3 binomial filter around each of `bins`, at unit gain for white noise.
   void (*smooth)(const float* bins, ptrdiff_t stride, int count, float* out);
-  // sums[i] = the sum of coarse[i + offset]; excess[i] rises to |sums[i]| - threshold.
-  void (*line_sums)(const int8_t* coarse, const int* offsets, int threshold, int count,
+  // out[i] = coarse[i - back] + coarse[i] + coarse[i + ahead]
+  void (*triple_sums)(const int8_t* coarse, int back, int ahead, int count, int8_t* out);
+  // sums[i] = the sum of triples[i + offset]; excess[i] rises to |sums[i]| - threshold.
+  void (*line_sums)(const int8_t* triples, const int* offsets, int threshold, int count,
                     int8_t* sums, int8_t* excess);
   // flags[i] = |values[i]| > threshold
   void (*flag_beyond)(const float* values, float threshold, int count, int8_t* flags);

@@ -82,12 +82,18 @@ void smooth(const float* __restrict bins, ptrdiff_t stride, int count, float* __
     out[i] = (column(i - 1) + column(i + 1) + 2 * column(i)) * (1.f / 6);
 }
 
-void line_sums(const int8_t* __restrict coarse, const int* __restrict offsets, int threshold,
+void triple_sums(const int8_t* __restrict coarse, int back, int ahead, int count,
+                 int8_t* __restrict out) {
+  for (ptrdiff_t i = 0; i < count; ++i)
+    out[i] = static_cast<int8_t>(coarse[i - back] + coarse[i] + coarse[i + ahead]);
+}
+
+void line_sums(const int8_t* __restrict triples, const int* __restrict offsets, int threshold,
                int count, int8_t* __restrict sums, int8_t* __restrict excess) {
   const auto limit = static_cast<int8_t>(threshold);
   for (int i = 0; i < count; ++i) {
     uint8_t total = 0;
-    for (int k = 0; k < kLineTaps; ++k) total += coarse[offsets[k] + ptrdiff_t{i}];
+    for (int k = 0; k < kLineTriples; ++k) total += triples[offsets[k] + ptrdiff_t{i}];
     const auto sum = static_cast<int8_t>(total);
     sums[i] = sum;
     const auto size = static_cast<int8_t>(sum < 0 ? -sum : sum);
@@ -127,7 +133,8 @@ void network_row(const uint8_t* pixels, int bits, FlatField flat, const float* b
 
 }  // namespace
 
-extern const SurfaceOps kSurfaceOps{bin_rows,  summarise_cells, standardise,    smooth,
-                                    line_sums, flag_beyond,     median_of_five, network_row};
+extern const SurfaceOps kSurfaceOps{bin_rows,    summarise_cells, standardise,
+                                    smooth,      triple_sums,     line_sums,
+                                    flag_beyond, median_of_five,  network_row};
 
 }  // namespace flawline::simd::FLAWLINE_LEVEL

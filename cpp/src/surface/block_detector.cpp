@@ -10,7 +10,7 @@
 namespace flawline::surface {
 namespace {
 
-constexpr int kDirections = 16, kTaps = simd::kLineTaps;
+constexpr int kDirections = 16, kTriples = simd::kLineTriples, kTaps = 3 * kTriples;
 constexpr int kColumns = kBlock / 2, kRows = kBand / 2;
 constexpr int kFlank = 3;  // bins from a line to where it must have ended
 constexpr int kHalo = kTaps / 2 + kFlank + 1, kSideHalo = 16, kStride = kColumns + 2 * kSideHalo;
@@ -18,8 +18,22 @@ constexpr float kCoarseSteps = 3.2f;  // to a deviation, so lines see bins clipp
 constexpr float kRidgeThreshold = 4, kSpotThreshold = 5.8f, kSpotExtent = 3.7f;  // deviations
 constexpr float kMaxCorrelation = 3;  // the most that a filter's deviation exceeds white noise's
 
+constexpr int kPlane = (kRows + 2 * kHalo) * kStride;
+
+// The steps from a triple's middle to its ends. They run along an axis or a diagonal, or bend
+// between.
+struct Shape {
+  int back_x, back_y, ahead_x, ahead_y;
+  int back() const { return back_y * kStride + back_x; }
+  int ahead() const { return ahead_y * kStride + ahead_x; }
+};
+constexpr Shape kShapes[] = {{1, 0, 1, 0}, {1, 0, 1, 1},  {1, 1, 1, 1},   {0, 1, 1, 1},
+                             {0, 1, 0, 1}, {0, 1, -1, 1}, {-1, 1, -1, 1}, {-1, 0, -1, 1}};
+constexpr int kShapeOf[kDirections] = {0, 0, 1, 1, 2, 3, 3, 4, 4, 4, 5, 5, 6, 7, 7, 0};
+
 struct Direction {
-  int offsets[kTaps];
+  int shape;               // of its triples
+  int offsets[kTriples];   // of their middles
   int normal_x, normal_y;  // the step across it
   Vec along;
 };
@@ -30,9 +44,12 @@ const std::array<Direction, kDirections>& directions() {
     for (int d = 0; d < kDirections; ++d) {
       const Vec along = Vec::at_angle(d * kPi / kDirections);
       const bool level = std::abs(along.x) > std::abs(along.y) - 1e-9;
-      made[d] = {{}, !level, level, along};
-      for (int k = 0; k < kTaps; ++k) {
-        const Vec tap = along * ((k - kTaps / 2) / std::abs(level ? along.x : along.y));
+      made[d] = {kShapeOf[d], {}, !level, level, along};
+      const Shape& shape = kShapes[kShapeOf[d]];
+      const Vec lean{(shape.ahead_x - shape.back_x) / 3.0, (shape.ahead_y - shape.back_y) / 3.0};
+      for (int k = 0; k < kTriples; ++k) {
+        const Vec tap =
+            along * (3 * (k - kTriples / 2) / std::abs(level ? along.x : along.y)) - lean;
         made[d].offsets[k] = static_cast<int>(std::lround(tap.y) * kStride + std::lround(tap.x));
       }
     }
@@ -60,8 +77,9 @@ float correlation_factor(double clipped_sum, double count, float white) {
 }
 
 struct Workspace {
-  alignas(64) float bins[(kRows + 2 * kHalo) * kStride];
-  alignas(64) int8_t coarse[(kRows + 2 * kHalo) * kStride];
+  alignas(64) float bins[kPlane];
+  alignas(64) int8_t coarse[kPlane];
+  alignas(64) int8_t triples[std::size(kShapes)][kPlane];
   alignas(64) float smoothed[kRows * kColumns];
   alignas(64) int8_t marks[kRows * kColumns];
   alignas(64) int8_t sums[kDirections][kColumns];
@@ -139,7 +157,17 @@ class Block {
     return live;
   }
 
+  const int8_t* triples(const Direction& direction, int y) const {
+    return space_.triples[direction.shape] + index(0, y);
+  }
+
   void find_ridges() {
+    for (size_t shape = 0; shape < std::size(kShapes); ++shape) {
+      const int first = index(-kHalo, 1 - kHalo),
+                end = index(padded_columns_ + kHalo, rows_ + kHalo - 2);
+      recipe_.ops.triple_sums(space_.coarse + first, kShapes[shape].back(), kShapes[shape].ahead(),
+                              end - first, space_.triples[shape] + first);
+    }
     const float white = kCoarseSteps * std::sqrt(float(kTaps)) * 0.993f;  // clipping takes a little
     const auto limit = static_cast<int8_t>(3 * white);
     alignas(64) int8_t excess[kColumns] = {};
@@ -147,7 +175,7 @@ class Block {
     for (int y = sampling_step() / 2; y < rows_; y += sampling_step()) {
       live += live_bins(y);
       for (int d = 0; d < kDirections; ++d) {
-        recipe_.ops.line_sums(space_.coarse + index(0, y), directions()[d].offsets, 0,
+        recipe_.ops.line_sums(triples(directions()[d], y), directions()[d].offsets, 0,
                               padded_columns_, space_.sums[d], excess);
         uint16_t total = 0;
         for (int x = 0; x < columns_; ++x) {
@@ -166,7 +194,7 @@ class Block {
     for (int y = 0; y < rows_; ++y) {
       std::memset(excess, 0, sizeof excess);
       for (int d = 0; d < kDirections; ++d) {
-        recipe_.ops.line_sums(space_.coarse + index(0, y), table[d].offsets, thresholds[d],
+        recipe_.ops.line_sums(triples(table[d], y), table[d].offsets, thresholds[d],
                               padded_columns_, space_.sums[d], excess);
       }
       for_each_flag(excess, columns_, [&](int x) { consider_ridge(x, y); });
@@ -183,7 +211,7 @@ class Block {
     const auto beside = [&](int steps) {
       int sum = 0;
       for (const int offset : direction.offsets)
-        sum += space_.coarse[here + steps * normal + offset];
+        sum += triples(direction, y)[x + steps * normal + offset];
       return sign * sum;
     };
     const int crest = sign * space_.sums[best][x];
@@ -191,8 +219,11 @@ class Block {
     // On a wide bright line the clipped sums are level, and the crest lies where the bins peak.
     const auto unclipped = [&](int steps) {
       float sum = 0;
-      for (int k = 3; k < kTaps - 3; ++k)
-        sum += space_.bins[here + steps * normal + direction.offsets[k]];
+      const Shape& shape = kShapes[direction.shape];
+      for (int k = 1; k < kTriples - 1; ++k) {
+        const float* middle = space_.bins + here + steps * normal + direction.offsets[k];
+        sum += middle[-shape.back()] + middle[0] + middle[shape.ahead()];
+      }
       return sign * sum;
     };
     const int before = beside(-1), after = beside(1);
