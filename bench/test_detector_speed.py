@@ -90,7 +90,9 @@ def test_fit(race, count, dims, target, who):
     race(f"fit {count} x {dims} float64", who, lambda: model.fit(train), target, rounds)
     unit = 1 if who == "flawline" else 2 / (0.05 * count)
     expected = fitted("flawline", count, dims, "float64", 0.05).decision_function(train[:200])
-    np.testing.assert_allclose(model.decision_function(train[:200]) * unit, expected, atol=2e-5)
+    # Each solver may stop a tolerance short, in sums that equation 5 doubles.
+    allowed = 4 * model.tol / (0.05 * count) + 2e-6
+    np.testing.assert_allclose(model.decision_function(train[:200]) * unit, expected, atol=allowed)
 
 
 @pytest.mark.parametrize("who", ["flawline", "scikit-learn"])

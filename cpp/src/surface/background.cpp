@@ -51,9 +51,9 @@ void Background::advance(int end) {
     std::fill(scales_[row] + last, scales_[row] + columns_, 0.f);
   }
   const int patch_rows = divide_up(end - begin, kPatchCells);
-  parallel_for(patch_rows + 1, [&](int task) {
-    if (task == patch_rows) return smooth(begin, end);
-    measure_noise(begin + task * kPatchCells);
+  parallel_for(2 * patch_rows, [&](int task) {
+    const int row = begin + task % patch_rows * kPatchCells;
+    task < patch_rows ? measure_noise(row) : smooth(row, std::min(row + kPatchCells, end));
   });
   parallel_for(divide_up(columns_, kTrendStep),
                [&](int task) { uncover_stains(begin, end, task * kTrendStep); });

@@ -98,6 +98,7 @@ void Stream::inspect_band(int band) {
     BlockFindings found = detect_block(scan_, background_, band, block);
     fragments[block] = std::move(found.fragments);
     defects[block] = std::move(found.defects);
+    for (Defect& defect : defects[block]) describe(defect);
   });
   for (auto& found : defects) report(found);
   measure(linker_.add_band(band, fragments));
@@ -109,8 +110,10 @@ void Stream::inspect_band(int band) {
 
 void Stream::measure(std::vector<Fragments> clusters) {
   std::vector<std::vector<Defect>> defects(clusters.size());
-  parallel_for(static_cast<int>(clusters.size()),
-               [&](int k) { defects[k] = measure_cluster(recipe_, std::move(clusters[k])); });
+  parallel_for(static_cast<int>(clusters.size()), [&](int k) {
+    defects[k] = measure_cluster(recipe_, std::move(clusters[k]));
+    for (Defect& defect : defects[k]) describe(defect);
+  });
   for (auto& found : defects) report(found);
 }
 
@@ -128,6 +131,16 @@ Crop Stream::crop_of(const Defect& defect) const {
   return crop_around(box, scan_.image(), first_row);
 }
 
+bool Stream::has_room_for_crop(const Defect& defect) const {
+  return crop_bytes_ < (defect.kind == Kind::kSpeck ? kSpeckCropBudget : kCropBudget);
+}
+
+void Stream::describe(Defect& defect) const {
+  defect.box = defect.box.clipped({0, 0, scan_.width(), scan_.height()});
+  defect.complete_sizes(recipe_.pixel_size);
+  if (has_room_for_crop(defect)) defect.crop = crop_of(defect);
+}
+
 void Stream::report(std::vector<Defect>& defects) {
   for (Defect& defect : defects) {
     if (is_frame_edge(defect, scan_.width(), scan_.height(), exposure_.mean_noise())) continue;
@@ -137,13 +150,9 @@ void Stream::report(std::vector<Defect>& defects) {
       ++unlisted_;
       continue;
     }
-    defect.box = defect.box.clipped({0, 0, scan_.width(), scan_.height()});
-    defect.complete_sizes(recipe_.pixel_size);
+    if (!has_room_for_crop(defect)) defect.crop = {};
+    crop_bytes_ += 2 * defect.crop.pixels.size();
     tiles_.add(defect);
-    if (crop_bytes_ < (speck ? kSpeckCropBudget : kCropBudget)) {
-      defect.crop = crop_of(defect);
-      crop_bytes_ += 2 * defect.crop.pixels.size();
-    }
     evidence_.defects.push_back(std::move(defect));
   }
 }

@@ -37,6 +37,9 @@ class Stream {
   void inspect_band(int band);
   void measure(std::vector<Fragments> clusters);
   void report(std::vector<Defect>& defects);
+  // Adds sizes and the crop, while the pixels are in cache. Many threads may call it.
+  void describe(Defect& defect) const;
+  bool has_room_for_crop(const Defect& defect) const;
   Crop crop_of(const Defect& defect) const;
 
   const Recipe& recipe_;
