@@ -55,7 +55,7 @@ def test_faint_blobs_on_real_micrographs(data, name, band, outside):
     held_out[top:bottom] = True
     recipe = fl.ArrayInspector.learn(image, ignore=held_out)
     clean = recipe.inspect(image, not_array)
-    assert sum(top <= defect.y < bottom for defect in clean.defects) <= 1
+    alarms = sum(top <= defect.y < bottom for defect in clean.defects)
 
     rng, found = np.random.default_rng(0), []
     while len(found) < 200:
@@ -65,4 +65,5 @@ def test_faint_blobs_on_real_micrographs(data, name, band, outside):
         if image[around].min() + contrast >= 0 and image[around].max() + contrast <= 255:
             marked[around] = painted(image[around], 5, 5, 8, contrast)
             found.append(holds(recipe.inspect(marked, not_array), x, y))
-    assert np.mean(found) >= 0.99
+    print(f"{name}: found {np.mean(found):.1%}, with {alarms} defects in the clean band")
+    assert np.mean(found) >= 0.99 and alarms <= 1

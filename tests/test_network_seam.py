@@ -53,7 +53,7 @@ def test_the_tiles_of_a_long_scratch_are_sent_while_it_goes_on():
         time.sleep(0.2)
         assert len(engine.tiles) > 25
     assert sum(tile.judged_by == "network" for tile in scan.result.tiles) == 41
-    assert all(tile[0, :, 98:102].max(axis=1).min() > 0.5 for tile in engine.tiles)
+    assert all(tile[0, 2:-2, 98:102].max(axis=1).min() > 0.5 for tile in engine.tiles)
 
 
 @pytest.mark.parametrize(

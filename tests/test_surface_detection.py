@@ -31,12 +31,16 @@ def planted_on_a_grid(make, side):
 @pytest.mark.parametrize(("width", "contrast"), [(2, 1.5), (1, 3)])
 def test_faint_scratches_are_found(simd, width, contrast):
     found = planted_on_a_grid(lambda x, y, a: Scratch(x, y, 60, a, width, contrast * NOISE), 15)
-    assert np.mean([[d.kind for d in near] == ["scratch"] for _, near in found]) >= 0.95
+    share = np.mean([[d.kind for d in near] == ["scratch"] for _, near in found])
+    print(f"found {share:.1%}")
+    assert share >= 0.95
 
 
 def test_faint_spots_are_found(simd):
     found = planted_on_a_grid(lambda x, y, _: Disc("speck", x, y, 3, 5 * NOISE), 12)
-    assert np.mean([[d.kind for d in near] == ["speck"] for _, near in found]) >= 0.95
+    share = np.mean([[d.kind for d in near] == ["speck"] for _, near in found])
+    print(f"found {share:.1%}")
+    assert share >= 0.95
 
 
 @pytest.mark.parametrize(("length", "width"), [(30, 2), (60, 1), (120, 3), (120, 6), (120, 14)])

@@ -61,5 +61,7 @@ def test_aircraft_glass(data):
         for (name, _), row in zip(boxes, inside, strict=True):
             found[name == "scratch"].append(row.any())
         strays += sum(d.kind != "speck" and not inside[:, k].any() for k, d in enumerate(defects))
+    print(f"found {np.mean(found[False]):.1%}, and {np.mean(found[True]):.1%} of the scratches")
+    print(f"{strays / len(labels):.2f} detections an image outside the labels")
     assert np.mean(found[False]) >= 0.95
     assert strays <= 2 * len(labels)

@@ -8,6 +8,8 @@ namespace {
 
 // Less of a defect than this may fairly look like a speck to the network.
 constexpr double kPlainlyVisible = 12;
+// A camera's dark or bright outermost line would look like a scratch.
+constexpr int kRim = 2;
 
 }  // namespace
 
@@ -34,6 +36,11 @@ void normalise_tile(const Scan& scan, const Background& background, const Box& b
     const ImageView& image = scan.image();
     scan.recipe().ops.network_row(image.row(y) + box.x0 * image.pixel_bytes(), image.bits,
                                   scan.flat_field(box.x0), levels, scale, count, out);
+    if (y < kRim || y >= scan.height() - kRim) std::fill_n(out, count, 0.f);
+    for (int k = 0; k < std::min(kRim, count); ++k) {
+      if (box.x0 == 0) out[k] = 0;
+      if (box.x1 == scan.width()) out[count - 1 - k] = 0;
+    }
     // Where nothing is known of the background, it is NaN.
     for (int k = 0; k < count; ++k) out[k] = levels[k] == levels[k] ? out[k] : 0;
     for (int k = 0; k < count && scan.has_mask(); ++k)
