@@ -28,7 +28,7 @@ _AUTO_NU = 0.1
 _AUTO_MAX_OUTSIDE = 2000  # each sample outside is a support vector, and costs scoring time
 _PAPER_C = 0.4
 # A calibrated threshold does not rest on the sphere's exact place, and the last digits of a narrow
-# kernel in few dimensions cost ten times the rest.
+# kernel in few dimensions cost ten times the rest. A wide kernel needs them to tell gross outliers.
 _CALIBRATED_SLACK = 20
 # Under this share of the sphere's kernel sum, SVDD's score continues as a logarithm.
 _LINEAR_RANGE = 1e-10
@@ -236,9 +236,10 @@ class SVDD(OutlierMixin, BaseEstimator):
         return "svdd"
 
     def _options(self, progress: Callable[[int, float], None] | None) -> Options:
+        auto_width = self.sigma == "auto" and self.gamma is None and self.rejection_rate is None
         return Options(
             form=self._form(),
-            tolerance=self.tol * (1 if self.false_alarm_rate is None else _CALIBRATED_SLACK),
+            tolerance=self.tol * (_CALIBRATED_SLACK if auto_width and self.false_alarm_rate else 1),
             max_steps=max(self.max_iter, 0),
             cache_bytes=int(self.cache_size * 2**20),
             shrinking=bool(self.shrinking),
