@@ -70,8 +70,7 @@ void bind_array(py::module_& module) {
       .def_readonly("warp", &Registration::warp)
       .def_readonly("problem", &Registration::problem)
       .def_readonly("support", &Registration::support)
-      .def_readonly("quality", &Registration::quality)
-      .def_readonly("error_px", &Registration::error_px);
+      .def_readonly("quality", &Registration::quality);
 
   py::class_<Lattice>(module, "Lattice")
       .def(py::init([](const py::dict& fields) { return Lattice(FieldReader(to_fields(fields))); }))

@@ -57,7 +57,6 @@ class Registration:
     problem: str
     support: float
     quality: float
-    error_px: float
 
 class Lattice:
     def __init__(self, fields: _Fields, /) -> None: ...

@@ -81,16 +81,15 @@ Registration Lattice::grow_from(const Frame& frame, const Point& seed) const {
   survey(frame, warp, first, last, 7, final);
   warp.fit(final.matches, tolerance_px_);
 
-  std::vector<double> errors, qualities;
+  std::vector<double> qualities;
   for (size_t k = 0; k < final.matches.size(); ++k) {
     const double error = (warp(final.matches[k].lattice) - final.matches[k].image).norm();
     if (!(error < tolerance_px_)) continue;
-    errors.push_back(error);
     qualities.push_back(final.qualities[k]);
   }
-  if (errors.size() < 4) return {};
-  return {warp, implausible(frame, warp), double(errors.size()) / final.tried,
-          quantile(qualities, 0.5), quantile(errors, 0.5)};
+  if (qualities.size() < 4) return {};
+  return {warp, implausible(frame, warp), double(qualities.size()) / final.tried,
+          quantile(qualities, 0.5)};
 }
 
 std::string Lattice::implausible(const Frame& frame, const Warp& warp) const {

@@ -13,7 +13,6 @@ struct Registration {
   std::string problem;  // why there is no warp
   double support = 0;   // the share of the frame where the pattern lies on the warp
   double quality = 0;   // the median match there
-  double error_px = 0;  // the median distance from it there
 };
 
 // Finds a learned pattern in an image: skew and phase at one place, then a warp grown outwards from
