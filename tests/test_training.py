@@ -15,8 +15,9 @@ from flawline.simulate import Disc, GlassScan, Scratch
 
 torch = pytest.importorskip("torch")
 from flawline.network import training  # noqa: E402
-from flawline.network.narrow import NarrowNet  # noqa: E402
-from flawline.network.onnx_files import export, read_layers  # noqa: E402
+from flawline.network.onnx_files import read_layers  # noqa: E402
+from flawline.network.quantising import export_at  # noqa: E402
+from flawline.network.scaffold import Scaffold  # noqa: E402
 from flawline.network.zfnet import ZFNet  # noqa: E402
 
 
@@ -25,8 +26,9 @@ def samples():
     return sources.simulated(24, 3)
 
 
-def test_widening_keeps_the_function(samples):
-    narrow, tiles = NarrowNet(11), torch.from_numpy(samples.middles(0, 4)[0])
+@pytest.mark.parametrize("narrowing", [1, 4])
+def test_removing_the_scaffolding_keeps_the_function(samples, narrowing):
+    narrow, tiles = Scaffold(11, narrowing), torch.from_numpy(samples.middles(0, 4)[0])
     narrow(tiles)  # moves the normalisation off its start
     expected = narrow.eval()(tiles)[0]
     torch.testing.assert_close(ZFNet(narrow.layers())(tiles)[0], expected, atol=1e-4, rtol=1e-3)
@@ -38,7 +40,7 @@ def test_widening_keeps_the_function(samples):
 def test_exports_agree_with_pytorch(samples, precision, error):
     layers, tiles = read_layers(shipped_network().model), samples.middles(0, 8)[0]
     expected = ZFNet(layers)(torch.from_numpy(tiles))[0].sigmoid().detach().numpy()
-    found = OnnxEngine(export(layers, samples, precision).model)(tiles)
+    found = OnnxEngine(export_at(precision, layers, samples).model)(tiles)
     assert np.abs(found - expected).mean() < error
 
 

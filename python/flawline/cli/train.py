@@ -34,7 +34,9 @@ def run(arguments: Namespace) -> int:
         from ..network.onnx_files import read_layers
 
         network = Network.read(arguments.start) if arguments.start else shipped_network()
-        start = read_layers(network.model), network.categories
+        if (known := read_layers(network.model)) is None:
+            raise ValueError(f"{arguments.start} is not a ZF-Net that flawline exported")
+        start = known, network.categories
     samples = load_samples(arguments, recipe, arguments.seed)
     training, held_out = samples.split(arguments.hold_out, arguments.seed)
     checkpoints.mkdir(exist_ok=True)
@@ -42,9 +44,9 @@ def run(arguments: Namespace) -> int:
     layers = train(training, schedule, start, checkpoints)
 
     from ..evaluation.network import evaluate_network
-    from ..network.onnx_files import export
+    from ..network.quantising import export_at
 
-    trained = export(layers, training, arguments.precision)
+    trained = export_at(arguments.precision, layers, training)
     write_atomically(arguments.output, trained.model)
     shutil.rmtree(checkpoints)
     print(f"{arguments.output}: trained on {len(training.samples)} samples")

@@ -91,13 +91,17 @@ class Dataset:
     categories: tuple[str, ...]
     rules: Fields
 
-    def crop(self, sample: Sample, view: View) -> tuple[np.ndarray, np.ndarray]:
-        """The network's input, and its multi-hot labels."""
-        tile = view.pixels(sample.patch)[np.newaxis].astype(np.float32) / STEPS
+    def labels(self, sample: Sample, view: View) -> np.ndarray:
+        """Multi-hot."""
         if sample.shapes is not None:
-            return tile, category_vector(self.rules, view.shapes(sample.shapes))
+            return category_vector(self.rules, view.shapes(sample.shapes))
         labels = view.labels(sample.labels)
-        return tile, np.array([name in labels for name in self.categories], np.float32)
+        return np.array([name in labels for name in self.categories], np.float32)
+
+    def crop(self, sample: Sample, view: View) -> tuple[np.ndarray, np.ndarray]:
+        """The network's input, and its labels."""
+        tile = view.pixels(sample.patch)[np.newaxis].astype(np.float32) / STEPS
+        return tile, self.labels(sample, view)
 
     def middles(self, first: int, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Some samples' tiles and labels, without augmentation."""

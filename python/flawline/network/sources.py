@@ -1,6 +1,9 @@
 """The four sources of training samples."""
 
 from collections.abc import Iterable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import cv2
@@ -18,18 +21,35 @@ from .samples import TILE, Dataset, Sample, shape_of
 from .stored import is_clean
 
 _CLEAN_PATCHES = 8  # from each scan, beside one for each patch with a defect
+_PATCHES_PER_TASK = 500
 
 
 def _progress(items: Iterable) -> Iterable:
     return tqdm(items, "preparing", unit=" images", disable=None, leave=False)
 
 
+def _simulated_samples(normalise: Normaliser, seed: int, indices: range) -> list[Sample]:
+    patches = ((index, *training_patch(seed, index)) for index in indices)
+    return [
+        Sample(normalise(image)[0], str(index), [flaw.shape for flaw in defects])
+        for index, image, defects in patches
+    ]
+
+
+def _use_one_thread() -> None:
+    _core.set_threads(1)
+    cv2.setNumThreads(0)
+
+
 def simulated(count: int, seed: int, recipe: SurfaceInspector | None = None) -> Dataset:
-    normalise, samples = Normaliser(recipe), []
-    for index in _progress(range(count)):
-        image, defects = training_patch(seed, index)
-        samples.append(Sample(normalise(image)[0], str(index), [flaw.shape for flaw in defects]))
-    return Dataset(samples, _core.CATEGORIES, normalise.rules)
+    normalise = Normaliser(recipe)
+    simulate = partial(_simulated_samples, normalise, seed)
+    tasks = [range(count)[k : k + _PATCHES_PER_TASK] for k in range(0, count, _PATCHES_PER_TASK)]
+    if len(tasks) == 1:
+        return Dataset(simulate(tasks[0]), _core.CATEGORIES, normalise.rules)
+    with ProcessPoolExecutor(_core.get_threads(), get_context("spawn"), _use_one_thread) as pool:
+        parts = tqdm(pool.map(simulate, tasks), "simulating", len(tasks), disable=None, leave=False)
+        return Dataset([one for part in parts for one in part], _core.CATEGORIES, normalise.rules)
 
 
 def measured(scans: Iterable[Image], recipe: SurfaceInspector | None = None) -> Dataset:

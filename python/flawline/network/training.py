@@ -10,17 +10,21 @@ import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
-from tqdm import trange
+from torch.utils.data import DataLoader
+from tqdm import tqdm
 
+from .. import _core
 from ..io.atomic import write_atomically
 from .architecture import Layers
-from .narrow import NarrowNet, defect_map
-from .samples import Dataset, View
+from .samples import STEPS, Dataset, View
+from .scaffold import Scaffold, defect_map
 from .zfnet import ZFNet
 
 _CHECKPOINT_SECONDS = 60
 _PAPER_SGD = {"lr": 0.001, "momentum": 0.9}
-_WIDE_SHARE = 0.005  # of the steps from scratch, taken at full width
+_PLAIN_SHARE = 0.005  # of the steps from scratch, taken without the scaffolding
+_CPU_NARROWING = 4  # at full width a step takes seconds
+_STEPS_PER_LOOK = 20  # looking at the loss waits for the GPU
 
 
 @dataclass(frozen=True)
@@ -38,15 +42,25 @@ def _batch(data: Dataset, schedule: Schedule, step: int, with_maps: bool) -> lis
         sample = data.samples[index]
         view = View.choose(sample, rng)
         maps = [defect_map(data.rules, view.shapes(sample.shapes or []))] if with_maps else []
-        rows.append([*data.crop(sample, view), *maps])
+        rows.append([view.pixels(sample.patch)[np.newaxis], data.labels(sample, view), *maps])
     return [torch.from_numpy(np.stack(column)) for column in zip(*rows, strict=True)]
+
+
+@dataclass(frozen=True)
+class _Batches(torch.utils.data.Dataset):
+    data: Dataset
+    schedule: Schedule
+    with_maps: bool
+
+    def __getitem__(self, step: int) -> list[torch.Tensor]:
+        return _batch(self.data, self.schedule, step, self.with_maps)
 
 
 def _loss(
     model: nn.Module, tiles: torch.Tensor, labels: torch.Tensor, maps: torch.Tensor | None = None
 ) -> torch.Tensor:
     with torch.autocast("cuda", torch.bfloat16, enabled=tiles.is_cuda):
-        logits, mapped = model(tiles.contiguous(memory_format=torch.channels_last))
+        logits, mapped = model((tiles / STEPS).to(memory_format=torch.channels_last))
     loss = functional.binary_cross_entropy_with_logits(logits.float(), labels)
     if maps is None:
         return loss
@@ -57,7 +71,7 @@ def _loss(
 
 
 def _optimise(
-    model: NarrowNet | ZFNet,
+    model: Scaffold | ZFNet,
     data: Dataset,
     schedule: Schedule,
     steps: range,
@@ -65,7 +79,8 @@ def _optimise(
     checkpoint: Path | None,
 ) -> Layers:
     """`rates` are AdamW's peak learning rates for the convolutions and for the dense layers."""
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    on_gpu = torch.backends.cudnn.benchmark = torch.cuda.is_available()
+    device = "cuda" if on_gpu else "cpu"
     model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     parameters = list(model.parameters())
     if schedule.optimizer == "sgd":
@@ -73,40 +88,52 @@ def _optimise(
     else:
         groups = [[p for p in parameters if (p.ndim == 2) == dense] for dense in (False, True)]
         optimiser = torch.optim.AdamW(
-            [{"params": g} for g in groups], betas=(0.9, 0.98), weight_decay=0.03
+            [{"params": g} for g in groups], betas=(0.9, 0.98), weight_decay=0.03, fused=on_gpu
         )
-    run = repr((asdict(schedule), data.categories, len(data.samples)))
+    run = repr((asdict(schedule), data.categories, len(data.samples), device))
     first = steps.start
     if checkpoint is not None and checkpoint.exists():
         saved = torch.load(checkpoint, map_location=device, weights_only=True)
         if saved["run"] != run:
-            raise ValueError(f"{checkpoint} is from a run with other settings or samples")
+            raise ValueError(f"{checkpoint} is from a run with other settings, samples or device")
         model.load_state_dict(saved["model"])
         optimiser.load_state_dict(saved["optimiser"])
         first = saved["step"]
 
-    with_maps = isinstance(model, NarrowNet) and data.samples[0].shapes is not None
-    average, due = math.nan, time.monotonic() + _CHECKPOINT_SECONDS
-    bar = trange(first, steps.stop, desc=type(model).__name__, unit=" steps", mininterval=1)
-    for step in bar:
+    with_maps = isinstance(model, Scaffold) and data.samples[0].shapes is not None
+    remaining = range(first, steps.stop)
+    batches = DataLoader(
+        _Batches(data, schedule, with_maps),
+        batch_size=None,
+        sampler=remaining,
+        num_workers=min(_core.get_threads() - 1, len(remaining) // 100) if on_gpu else 0,
+        pin_memory=on_gpu,
+    )
+    losses, due = [], time.monotonic() + _CHECKPOINT_SECONDS
+    bar = tqdm(batches, type(model).__name__, unit=" steps", mininterval=1)
+    for step, batch in zip(remaining, bar, strict=True):
         done = (step - steps.start + 0.5) / len(steps)
         if schedule.optimizer != "sgd":
             for group, rate in zip(optimiser.param_groups, rates, strict=True):
                 group["lr"] = rate * min(done / 0.03, 1, (1 - done) / 0.7)
-        loss = _loss(model, *(part.to(device) for part in _batch(data, schedule, step, with_maps)))
-        if not loss.isfinite():
-            raise ValueError(f"training diverged at step {step}")
+        loss = _loss(model, *(part.to(device, non_blocking=True) for part in batch))
         optimiser.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(parameters, 2)
         optimiser.step()
-        average = loss.item() if math.isnan(average) else 0.98 * average + 0.02 * loss.item()
-        bar.set_postfix_str(f"loss {average:.4f}", refresh=False)
-        if checkpoint is not None and (time.monotonic() > due or step == steps.stop - 1):
+        losses.append(loss.detach())
+        saving = time.monotonic() > due or step == steps.stop - 1
+        if saving or len(losses) == _STEPS_PER_LOOK:
+            average, losses = torch.stack(losses).mean().item(), []
+            if not math.isfinite(average):
+                raise ValueError(f"training diverged by step {step}")
+            bar.set_postfix_str(f"loss {average:.4f}", refresh=False)
+        if saving:
+            due = time.monotonic() + _CHECKPOINT_SECONDS
+        if saving and checkpoint is not None:
             state = {"model": model.state_dict(), "optimiser": optimiser.state_dict()}
             torch.save(state | {"step": step + 1, "run": run}, content := io.BytesIO())
             write_atomically(checkpoint, content.getvalue())
-            due = time.monotonic() + _CHECKPOINT_SECONDS
     return model.layers()
 
 
@@ -123,13 +150,14 @@ def train(
     if schedule.steps < 1 or schedule.batch_size < 1:
         raise ValueError("the steps and the batch size must be at least 1")
     torch.manual_seed(schedule.seed)
-    narrow_file, wide_file = (checkpoints and checkpoints / f"{n}.pt" for n in ("narrow", "wide"))
+    early, late = (checkpoints and checkpoints / f"{name}.pt" for name in ("scaffold", "plain"))
     if start is None:
-        widen_at = schedule.steps - int(_WIDE_SHARE * schedule.steps)
-        narrow = NarrowNet(len(data.categories))
-        layers = _optimise(narrow, data, schedule, range(widen_at), (4e-3, 4e-3), narrow_file)
+        plain_from = schedule.steps - int(_PLAIN_SHARE * schedule.steps)
+        narrowing = 1 if torch.cuda.is_available() else _CPU_NARROWING
+        scaffold, rate = Scaffold(len(data.categories), narrowing), 2e-3 * math.sqrt(narrowing)
+        layers = _optimise(scaffold, data, schedule, range(plain_from), (rate, rate), early)
         return _optimise(
-            ZFNet(layers), data, schedule, range(widen_at, schedule.steps), (1e-6, 1e-6), wide_file
+            ZFNet(layers), data, schedule, range(plain_from, schedule.steps), (1e-6, 1e-6), late
         )
     (*body, (known_weight, known_bias)), known = start
     weight = np.zeros((len(data.categories), known_weight.shape[1]), np.float32)
@@ -139,5 +167,5 @@ def train(
             weight[row], bias[row] = known_weight[known.index(name)], known_bias[known.index(name)]
     rates = (1e-5, 1e-5) if set(data.categories) <= set(known) else (1e-4, 5e-4)
     return _optimise(
-        ZFNet([*body, (weight, bias)]), data, schedule, range(schedule.steps), rates, wide_file
+        ZFNet([*body, (weight, bias)]), data, schedule, range(schedule.steps), rates, late
     )

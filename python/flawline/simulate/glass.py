@@ -35,6 +35,7 @@ class GlassScan:
     vignetting: float = 0  # the share of the light that is lost at the sides
     column_noise: float = 0  # the deviation of the columns' gains
     seam: float = 0  # the step in gain where two taps of the camera meet
+    last_line: float = 0  # the step in level of the last row, which many cameras darken
     camera: int = 0  # the seed of the columns' gains and of the seam's place
     bits: int = 8
 
@@ -53,6 +54,8 @@ class GlassScan:
             )
             for flaw in by_strip[strip]:
                 flaw.draw(light, top)
+            if top + len(light) == self.height:
+                light[-1] += self.last_line
             light *= gain.astype(np.float32)
             light += self._noise(strip, light.shape)
             if self.bits == 8:

@@ -1,7 +1,8 @@
 """Small dark-field patches of wide variety, for training the network.
 
 They follow real dark-field images: a ground near 37 with correlated noise under one grey level,
-beaded and tapering scratches, dust, dark dots on the sensor, defocused discs, and a tap seam.
+beaded and tapering scratches, dust, dark dots on the sensor, defocused discs, a tap seam and a
+dark last line.
 """
 
 from dataclasses import replace
@@ -12,6 +13,7 @@ from .flaws import Disc, Flaw, Scratch
 from .glass import GlassScan, log_uniform
 
 PATCH = 256
+_EDGE_ROWS = 224  # a tile's, so that every crop shows the frame's edge
 _DEFECT_COUNTS = (0.25, 0.27, 0.13, 0.10, 0.10, 0.09, 0.06)
 
 
@@ -71,7 +73,7 @@ def _specks(rng: np.random.Generator, noise: float) -> list[Flaw]:
 
 
 def training_patch(seed: int, index: int) -> tuple[np.ndarray, list[Flaw]]:
-    """A 256 × 256 patch and its defects, specks aside."""
+    """A patch of 256 × 256, or one that is a tile high, and its defects, specks aside."""
     rng = np.random.default_rng([seed, index, 2])
     noise = log_uniform(rng, 0.5, 0.8) if rng.random() < 0.5 else log_uniform(rng, 0.8, 3)
     count = rng.choice(len(_DEFECT_COUNTS), p=_DEFECT_COUNTS)
@@ -81,9 +83,10 @@ def training_patch(seed: int, index: int) -> tuple[np.ndarray, list[Flaw]]:
     flaws, level = defects + _specks(rng, noise), rng.uniform(25, 60)
     if rng.random() < 0.12:  # dark defects on a bright ground
         flaws, level = [replace(f, contrast=-f.contrast) for f in flaws], rng.uniform(140, 210)
+    at_edge = rng.random() < 0.15
     scan = GlassScan(
         PATCH,
-        PATCH,
+        _EDGE_ROWS if at_edge else PATCH,
         flaws,
         seed=int(rng.integers(1 << 62)),
         level=level,
@@ -92,6 +95,7 @@ def training_patch(seed: int, index: int) -> tuple[np.ndarray, list[Flaw]]:
         vignetting=rng.uniform(0, 3) / level,
         column_noise=rng.uniform(0, 0.2) * noise / level,
         seam=rng.uniform(-3, 3) * noise / level * (rng.random() < 0.3),
+        last_line=-log_uniform(rng, 2, 40) * noise * at_edge * (rng.random() < 0.8),
         camera=index,
     )
     return scan.image(), defects

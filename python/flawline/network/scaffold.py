@@ -1,8 +1,8 @@
-"""How training from scratch starts: a ZF-Net of a quarter of the width, which is later widened.
+"""How training from scratch starts: ZF-Net with scaffolding, which is later taken away.
 
-It takes a sixteenth of the arithmetic for each tile. Batch normalisation, a first dense layer that
-treats all positions alike, and a map of where the defects are make it learn from few tiles. None
-of the three remains in the widened network, which computes the same function.
+Batch normalisation, a first dense layer that treats all positions alike, and a map of where the
+defects are make it learn from few tiles. It may also be narrower, which saves arithmetic by the
+square. The plain ZF-Net that it turns into computes the same function.
 """
 
 from itertools import pairwise
@@ -16,7 +16,6 @@ from .architecture import CONVOLUTIONS, HIDDEN, POSITIONS, Layers
 from .samples import TILE, Shape, category_vector
 from .zfnet import pooled
 
-WIDENING = 4
 _MAP_SIDE, _MAP_STEP, _MAP_START = 12, 16, 14.5  # the last convolution's grid, in pixels
 _SHAPE_CATEGORIES = slice(3, None)
 MAP_CHANNELS = 9
@@ -42,18 +41,19 @@ def defect_map(rules: Fields, shapes: list[Shape]) -> np.ndarray:
     return found
 
 
-class NarrowNet(nn.Module):
-    def __init__(self, categories: int) -> None:
+class Scaffold(nn.Module):
+    def __init__(self, categories: int, narrowing: int) -> None:
         super().__init__()
-        widths = [1, *(layer.channels // WIDENING for layer in CONVOLUTIONS)]
+        self.narrowing = narrowing
+        widths = [1, *(layer.channels // narrowing for layer in CONVOLUTIONS)]
         self.convolutions = nn.ModuleList(
             nn.Conv2d(*sizes, *layer.window, bias=False)
             for sizes, layer in zip(pairwise(widths), CONVOLUTIONS, strict=True)
         )
         self.norms = nn.ModuleList(nn.BatchNorm2d(width) for width in widths[1:])
         self.map = nn.Conv2d(widths[-1], MAP_CHANNELS, 1)
-        self.hidden = nn.Linear(widths[-1], HIDDEN // WIDENING)
-        self.output = nn.Linear(HIDDEN // WIDENING, categories)
+        self.hidden = nn.Linear(widths[-1], HIDDEN // narrowing)
+        self.output = nn.Linear(HIDDEN // narrowing, categories)
         nn.init.constant_(self.map.bias, -4)  # type: ignore[arg-type]
 
     def forward(self, values: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -78,17 +78,17 @@ class NarrowNet(nn.Module):
         narrow.append(
             (np.repeat(state["hidden.weight"][..., None] / 4, POSITIONS, 2), state["hidden.bias"])
         )
-        return _widened([*narrow, (state["output.weight"], state["output.bias"])])
+        return _widened([*narrow, (state["output.weight"], state["output.bias"])], self.narrowing)
 
 
-def _widened(narrow: Layers) -> Layers:
+def _widened(narrow: Layers, copies: int) -> Layers:
     """Copies each unit, and shares its outgoing weights unevenly so that the copies can diverge."""
     rng, wide = np.random.default_rng(0), []
     for index, (weight, bias) in enumerate(narrow):
         if index < len(narrow) - 1:
-            weight, bias = np.repeat(weight, WIDENING, 0), np.repeat(bias, WIDENING)
+            weight, bias = np.repeat(weight, copies, 0), np.repeat(bias, copies)
         if index > 0:
-            shares = rng.uniform(0.7, 1.3, (*weight.shape[:2], WIDENING, *weight.shape[2:]))
+            shares = rng.uniform(0.7, 1.3, (*weight.shape[:2], copies, *weight.shape[2:]))
             weight = weight[:, :, np.newaxis] * shares / shares.sum(axis=2, keepdims=True)
             dense = index >= len(CONVOLUTIONS)
             weight = weight.reshape(len(weight), -1, *(() if dense else weight.shape[3:]))
