@@ -43,4 +43,8 @@ if(SKBUILD)
   pybind11_add_module(_core NO_EXTRAS ${binding_sources})
   target_link_libraries(_core PRIVATE flawline_core)
   install(TARGETS _core DESTINATION flawline)
+  # CuPy compiles these at run time.
+  install(DIRECTORY cuda DESTINATION flawline)
+  install(FILES cpp/src/simd/pixel_math.h DESTINATION flawline/cuda/simd)
+  install(FILES cpp/src/surface/geometry.h cpp/src/surface/strip.h DESTINATION flawline/cuda/surface)
 endif()

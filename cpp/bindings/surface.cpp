@@ -1,5 +1,6 @@
 #include <pybind11/stl.h>
 
+#include "classifiers.h"
 #include "convert.h"
 #include "surface/stream.h"
 #include "surface/tracing.h"
@@ -10,59 +11,26 @@ namespace {
 using namespace flawline::surface;
 using namespace py::literals;
 
-// An engine in Python: it has `batch_size`, and is called with an array of tiles.
-class PythonClassifier : public Classifier {
- public:
-  PythonClassifier(py::object engine, size_t categories)
-      : engine_(std::move(engine)),
-        batch_size_(engine_.attr("batch_size").cast<int>()),
-        categories_(categories) {}
-
-  int batch_size() const override { return batch_size_; }
-  void classify(const float* tiles, int count, float* probabilities) override {
-    py::gil_scoped_acquire acquire;
-    const Dense<float> found(engine_(py::array_t<float>({count, 1, kTile, kTile}, tiles)));
-    require(found.ndim() == 2 && found.shape(0) == count && size_t(found.shape(1)) == categories_,
-            "the engine must give ", categories_, " probabilities for each tile");
-    std::copy_n(found.data(), found.size(), probabilities);
-  }
-
- private:
-  py::object engine_;
-  int batch_size_;
-  size_t categories_;
-};
-
 class PythonStream {
  public:
-  PythonStream(const Recipe& recipe, int width, const py::object& engine) {
-    if (!engine.is_none()) {
-      classifier_.emplace(engine, recipe.network ? recipe.network->categories.size() : 0);
-    }
-    stream_ = std::make_unique<Stream>(recipe, width, classifier_ ? &*classifier_ : nullptr);
-  }
-  // The classifier's thread may be waiting for the GIL.
-  ~PythonStream() {
-    py::gil_scoped_release release;
-    stream_.reset();
-  }
+  PythonStream(const Recipe& recipe, int width, const py::object& engine)
+      : classifier_(classifier_for(engine, recipe)), stream_(recipe, width, classifier_.get()) {}
 
   py::list push(const py::object& rows, const py::object& ignore) {
     const ImageView image = to_image(rows), mask = to_image(ignore);
     const auto turn = take_turn();
-    const size_t known = stream_->defects().size();
+    const size_t known = stream_.defects().size();
     {
       const NativeCall call;
-      stream_->push(image, mask);
+      stream_.push(image, mask);
     }
-    return to_list(stream_->defects(), known);
+    return to_list(stream_.defects(), known);
   }
 
   py::dict finish(const py::object& whole, const py::object& ignore) {
     const ImageView image = to_image(whole), mask = to_image(ignore);
     const auto turn = take_turn();
-    const Inspection done =
-        (NativeCall(), image ? stream_->inspect(image, mask) : stream_->finish());
+    const Inspection done = (NativeCall(), image ? stream_.inspect(image, mask) : stream_.finish());
     py::dict tiles;
     for (const NotedTile& tile : done.tiles) {
       tiles[py::cast(tile.index)] =
@@ -80,8 +48,8 @@ class PythonStream {
   }
 
   std::mutex mutex_;
-  std::optional<PythonClassifier> classifier_;
-  std::unique_ptr<Stream> stream_;
+  std::unique_ptr<StripClassifier> classifier_;
+  Stream stream_;
 };
 
 // Shapes are (kind, points, size): a scratch's path and width, or a disc's centre and diameter.
@@ -114,6 +82,7 @@ void bind_surface(py::module_& module) {
     return to_tuple(tile_box({row, column}, width, height));
   });
   module.def("tile_categories", tile_categories);
+  bind_strip(module);
 
   py::class_<Recipe>(module, "SurfaceRecipe").def(py::init([](const py::dict& fields) {
     return Recipe(FieldReader(to_fields(fields)));

@@ -42,6 +42,9 @@ class Recipe:
         recipe._adopt(fields)
         return recipe
 
+    def _with_fields(self, fields: Fields) -> Self:
+        return self._from_fields(fields)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the recipe as one file, which flawline.load reads."""
         _core.save_recipe(self._fields, path)
@@ -49,7 +52,7 @@ class Recipe:
     def with_limits(self, limits: Mapping[str, Limit]) -> Self:
         """A copy with other limits for the given kinds."""
         kept = {key: value for key, value in self._fields.items() if not key.startswith("limits/")}
-        return self._from_fields(kept | limit_fields(self.limits | dict(limits)))
+        return self._with_fields(kept | limit_fields(self.limits | dict(limits)))
 
     @property
     def limits(self) -> dict[str, Limit]:

@@ -143,8 +143,8 @@ struct SurfaceOps {
   // The middle one of five rows, at each position.
   void (*median_of_five)(const float* const* rows, int count, float* out);
   // One row of a tile as the network takes it.
-  void (*network_row)(const uint8_t* pixels, int bits, FlatField flat, const float* background,
-                      const float* scale, int count, float* out);
+  void (*network_row)(const uint8_t* pixels, int bits, FlatField flat, const float* above,
+                      const float* below, float share, const float* scale, int count, float* out);
 };
 
 }  // namespace flawline::simd

@@ -1,20 +1,30 @@
-// Per-pixel arithmetic of the surface inspector. Static, so that each instruction set keeps its
-// own.
+// Per-pixel arithmetic of the surface inspector, for the CPU and for CUDA.
 #pragma once
 
+// Static, so that each instruction set keeps its own.
+#ifdef __CUDACC__
+#define FLAWLINE_SHARED static inline __device__
+#else
 #include <math.h>
+#define FLAWLINE_SHARED static inline
+#endif
 
 namespace flawline::simd {
 
-static inline float corrected(float pixel, float gain, float offset) {
+FLAWLINE_SHARED float corrected(float pixel, float gain, float offset) {
   return pixel * gain + offset;
 }
 
-// The network's input, from a pixel's distance to the background in noise deviations. The root
-// keeps both faint scratches and the shapes of bright bubbles within reach of 8-bit arithmetic.
-static inline float network_input(float deviations) {
-  const float size = fabsf(deviations);
-  return copysignf(0.25f * (sqrtf(1 + (size < 120 ? size : 120)) - 1), deviations);
+FLAWLINE_SHARED float between(float from, float to, float share) {
+  return from + share * (to - from);
+}
+
+// The network's input; `scale` is one over the noise. The root keeps both faint scratches and the
+// shapes of bright bubbles within reach of 8-bit arithmetic. An unknown background is NaN.
+FLAWLINE_SHARED float network_input(float pixel, float background, float scale) {
+  const float deviations = (pixel - background) * scale, size = fabsf(deviations);
+  const float root = copysignf(0.25f * (sqrtf(1 + (size < 120 ? size : 120)) - 1), deviations);
+  return background == background ? root : 0;
 }
 
 }  // namespace flawline::simd

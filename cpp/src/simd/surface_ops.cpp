@@ -116,19 +116,21 @@ void median_of_five(const float* const* rows, int count, float* __restrict out) 
 }
 
 template <class Pixel>
-void network_pixels(const uint8_t* bytes, FlatField flat, const float* __restrict background,
-                    const float* __restrict scale, int count, float* __restrict out) {
+void network_pixels(const uint8_t* bytes, FlatField flat, const float* __restrict above,
+                    const float* __restrict below, float share, const float* __restrict scale,
+                    int count, float* __restrict out) {
   const auto* pixels = reinterpret_cast<const Pixel*>(bytes);
   for (int i = 0; i < count; ++i) out[i] = pixels[i];
   for (int i = 0; flat.gain && i < count; ++i)
     out[i] = corrected(out[i], flat.gain[i], flat.offset[i]);
-  for (int i = 0; i < count; ++i) out[i] = network_input((out[i] - background[i]) * scale[i]);
+  for (int i = 0; i < count; ++i)
+    out[i] = network_input(out[i], between(above[i], below[i], share), scale[i]);
 }
 
-void network_row(const uint8_t* pixels, int bits, FlatField flat, const float* background,
-                 const float* scale, int count, float* out) {
-  (bits == 8 ? network_pixels<uint8_t> : network_pixels<uint16_t>)(pixels, flat, background, scale,
-                                                                   count, out);
+void network_row(const uint8_t* pixels, int bits, FlatField flat, const float* above,
+                 const float* below, float share, const float* scale, int count, float* out) {
+  const auto convert = bits == 8 ? network_pixels<uint8_t> : network_pixels<uint16_t>;
+  convert(pixels, flat, above, below, share, scale, count, out);
 }
 
 }  // namespace

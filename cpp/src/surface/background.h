@@ -19,8 +19,9 @@ class Background {
   void advance(int end);
   int settled_rows() const { return settled_; }
 
-  // The levels along one row of cells, at `count` points `spacing` pixels apart from `x`.
-  // The rows just outside the scan are extrapolated.
+  // At a cell's centre. The cells just outside the scan are extrapolated.
+  float level(int row, int column) const;
+  // Along one row of cells, at `count` points `spacing` pixels apart from `x`.
   void levels(int row, double x, int spacing, int count, float* out) const;
   // The cell whose centre precedes a pixel coordinate, and how far that lies towards the next.
   static std::pair<int, float> cells_around(double y);
@@ -33,7 +34,6 @@ class Background {
   void measure_noise(int row);
   void smooth(int begin, int end);
   void uncover_stains(int begin, int end, int first_column);
-  float level(int row, int column) const;
 
   const Scan& scan_;
   const Cells& cells_;

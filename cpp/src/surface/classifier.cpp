@@ -1,8 +1,9 @@
 #include "surface/classifier.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/thread_pool.h"
-#include "surface/geometry.h"
 
 namespace flawline::surface {
 namespace {
@@ -11,10 +12,42 @@ constexpr size_t kTilePixels = kTile * kTile;
 // A row of tiles comes at once, and the engine must not run dry until the next.
 constexpr size_t kMaxWaitingTiles = 128;
 
+void normalise_tile(const simd::SurfaceOps& ops, const Strip& strip, int column, float* tile) {
+  const int left = tile_start(column, strip.width), x0 = std::max(left, kRim);
+  const int count = std::min(left + kTile, strip.width - kRim) - x0;
+  const int y0 = std::max(strip.top, kRim), y1 = std::min(strip.top + kTile, strip.height - kRim);
+  if (count <= 0) return;
+  const auto flat =
+      strip.gain ? simd::FlatField{strip.gain + x0, strip.offset + x0} : simd::FlatField{};
+  float above[kTile], below[kTile], scale[kTile];
+  for (int y = y0; y < y1; ++y) {
+    for (int k = 0; k < count && (y == y0 || y % (kCell / 2) == 0); ++k) {
+      above[k] = level_along(strip, x0 + k, y, 0);
+      below[k] = level_along(strip, x0 + k, y, 1);
+      scale[k] = scale_at(strip, x0 + k, y);
+    }
+    float* out = tile + (y - strip.top) * kTile + x0 - left;
+    ops.network_row(row_of(strip.pixels, y) + x0 * strip.bits / 8, strip.bits, flat, above, below,
+                    level_share(y), scale, count, out);
+    if (!strip.ignore.data) continue;
+    const uint8_t* ignored = row_of(strip.ignore, y) + x0;
+    for (int k = 0; k < count; ++k) out[k] = ignored[k] ? 0 : out[k];
+  }
+}
+
 }  // namespace
 
-ClassifierQueue::ClassifierQueue(Classifier& classifier, int categories)
-    : classifier_(classifier), categories_(categories) {
+void check_probabilities(const std::vector<float>& values) {
+  for (const float value : values) {
+    require<std::runtime_error>(value >= 0 && value <= 1, "the network gave ", value,
+                                " as a probability");
+  }
+}
+
+ClassifierQueue::ClassifierQueue(Classifier& classifier, const Recipe& recipe)
+    : classifier_(classifier),
+      ops_(recipe.ops),
+      categories_(recipe.network ? recipe.network->categories.size() : 0) {
   require(classifier.batch_size() >= 1, "the engine's batch size must be at least 1");
 }
 
@@ -27,12 +60,15 @@ ClassifierQueue::~ClassifierQueue() {
   if (worker_.joinable()) worker_.join();
 }
 
-float* ClassifierQueue::next_tile() {
+void ClassifierQueue::add(const Strip& strip) {
   const size_t batch = classifier_.batch_size();
-  if (filling_.size() == batch * kTilePixels) submit(std::max<size_t>(kMaxWaitingTiles / batch, 2));
-  filling_.reserve(batch * kTilePixels);
-  filling_.resize(filling_.size() + kTilePixels);
-  return &filling_[filling_.size() - kTilePixels];
+  for (int k = 0; k < strip.count; ++k) {
+    filling_.reserve(batch * kTilePixels);
+    filling_.resize(filling_.size() + kTilePixels);
+    normalise_tile(ops_, strip, strip.columns[k], &filling_[filling_.size() - kTilePixels]);
+    if (filling_.size() == batch * kTilePixels)
+      submit(std::max<size_t>(kMaxWaitingTiles / batch, 2));
+  }
 }
 
 std::vector<float> ClassifierQueue::finish() {
@@ -69,10 +105,7 @@ void ClassifierQueue::serve() {
     std::exception_ptr error;
     try {
       classifier_.classify(tiles.data(), static_cast<int>(count), found.data());
-      for (const float value : found) {
-        require<std::runtime_error>(value >= 0 && value <= 1, "the network gave ", value,
-                                    " as a probability");
-      }
+      check_probabilities(found);
     } catch (...) {
       error = std::current_exception();
     }

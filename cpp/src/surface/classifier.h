@@ -7,7 +7,24 @@
 #include <thread>
 #include <vector>
 
+#include "surface/recipe.h"
+#include "surface/strip.h"
+
 namespace flawline::surface {
+
+// Takes the tiles that the core has picked. One that falls behind makes the stream wait: no tile is
+// dropped.
+class StripClassifier {
+ public:
+  virtual ~StripClassifier() = default;
+  // What the strip points to lasts only for the call.
+  virtual void add(const Strip& strip) = 0;
+  // The probabilities of all tiles, in order.
+  virtual std::vector<float> finish() = 0;
+};
+
+// Throws for NaN, which would otherwise read as "no defects".
+void check_probabilities(const std::vector<float>& values);
 
 // An engine only turns tiles into probabilities. It is called on a thread of the stream's own.
 class Classifier {
@@ -18,23 +35,22 @@ class Classifier {
   virtual void classify(const float* tiles, int count, float* probabilities) = 0;
 };
 
-// Runs a classifier beside the stream. When it falls behind, the stream waits: no tile is dropped.
-class ClassifierQueue {
+// Normalises tiles on the CPU, and runs a classifier beside the stream.
+class ClassifierQueue : public StripClassifier {
  public:
-  ClassifierQueue(Classifier& classifier, int categories);
-  ~ClassifierQueue();
+  ClassifierQueue(Classifier& classifier, const Recipe& recipe);
+  ~ClassifierQueue() override;
 
-  // Room for the next tile's pixels, to be filled before the next call.
-  float* next_tile();
-  // The probabilities of all tiles, in order.
-  std::vector<float> finish();
+  void add(const Strip& strip) override;
+  std::vector<float> finish() override;
 
  private:
   void submit(size_t most_waiting);
   void serve();
 
   Classifier& classifier_;
-  const int categories_;
+  const simd::SurfaceOps& ops_;
+  const size_t categories_;
   std::vector<float> filling_, probabilities_;
   std::deque<std::vector<float>> waiting_;  // the first is being classified
   std::exception_ptr error_;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/defect.h"
+#include "base/vec.h"
 #include "surface/geometry.h"
 
 namespace flawline::surface {

@@ -2,8 +2,6 @@
 // results depend neither on how rows are pushed nor on the number of threads.
 #pragma once
 
-#include "base/vec.h"
-
 namespace flawline::surface {
 
 constexpr int kCell = 16;      // has one background level

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/vec.h"
 #include "surface/geometry.h"
 #include "surface/recipe.h"
 
@@ -22,6 +23,7 @@ class Scan {
 
   const Recipe& recipe() const { return recipe_; }
   const ImageView& image() const { return image_; }
+  const ImageView& mask() const { return ignore_; }
   int width() const { return image_.width; }
   int height() const { return image_.height; }
   bool has_mask() const { return bool(ignore_); }

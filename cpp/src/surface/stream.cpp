@@ -34,7 +34,7 @@ ImageView rows_of(ImageView view, int first, int count) {
 
 }  // namespace
 
-Stream::Stream(const Recipe& recipe, int width, Classifier* classifier)
+Stream::Stream(const Recipe& recipe, int width, StripClassifier* classifier)
     : recipe_(recipe),
       scan_(recipe, width),
       cells_(scan_),

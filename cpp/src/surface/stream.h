@@ -20,7 +20,7 @@ struct Inspection {
 // For one thread at a time. The recipe and the classifier must outlive it.
 class Stream {
  public:
-  Stream(const Recipe& recipe, int width, Classifier* classifier);
+  Stream(const Recipe& recipe, int width, StripClassifier* classifier);
 
   // The rows are copied. Bad arguments change nothing; after any other failure the stream is
   // broken.

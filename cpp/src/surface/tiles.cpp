@@ -1,60 +1,28 @@
 #include "surface/tiles.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace flawline::surface {
 namespace {
 
 // Less of a defect than this may fairly look like a speck to the network.
 constexpr double kPlainlyVisible = 12;
-// A camera's dark or bright outermost line would look like a scratch.
-constexpr int kRim = 2;
+
+Rows rows_in(const ImageView& image) { return {image.data, image.stride, 0, image.row_mask}; }
 
 }  // namespace
 
 Box tile_box(TileIndex tile, int width, int height) {
-  const int x = std::max(std::min(tile.second * kTile, width - kTile), 0);
-  const int y = std::max(std::min(tile.first * kTile, height - kTile), 0);
+  const int x = tile_start(tile.second, width), y = tile_start(tile.first, height);
   return Box{x, y, x + kTile, y + kTile}.clipped({0, 0, width, height});
 }
 
-void normalise_tile(const Scan& scan, const Background& background, const Box& box, float* out) {
-  std::fill_n(out, kTile * kTile, 0.f);
-  float above[kTile], below[kTile], levels[kTile], scale[kTile];
-  const int count = box.width();
-  for (int y = box.y0, held_row = INT32_MIN; y < box.y1; ++y, out += kTile) {
-    const auto [row, share] = Background::cells_around(y + 0.5);
-    if (std::exchange(held_row, row) != row) {
-      background.levels(row, box.x0 + 0.5, 1, count, above);
-      background.levels(row + 1, box.x0 + 0.5, 1, count, below);
-    }
-    for (int k = 0; k < count; ++k) levels[k] = above[k] + share * (below[k] - above[k]);
-    for (int k = 0; k < count && (y == box.y0 || y % kCell == 0); ++k) {
-      scale[k] = background.scale(y / kCell, (box.x0 + k) / kCell);
-    }
-    const ImageView& image = scan.image();
-    scan.recipe().ops.network_row(image.row(y) + box.x0 * image.pixel_bytes(), image.bits,
-                                  scan.flat_field(box.x0), levels, scale, count, out);
-    if (y < kRim || y >= scan.height() - kRim) std::fill_n(out, count, 0.f);
-    for (int k = 0; k < std::min(kRim, count); ++k) {
-      if (box.x0 == 0) out[k] = 0;
-      if (box.x1 == scan.width()) out[count - 1 - k] = 0;
-    }
-    // Where nothing is known of the background, it is NaN.
-    for (int k = 0; k < count; ++k) out[k] = levels[k] == levels[k] ? out[k] : 0;
-    for (int k = 0; k < count && scan.has_mask(); ++k)
-      out[k] = scan.ignores(box.x0 + k, y) ? 0 : out[k];
-  }
-}
-
-Tiles::Tiles(const Scan& scan, const Background& background, Classifier* classifier)
-    : scan_(scan), background_(background) {
+Tiles::Tiles(const Scan& scan, const Background& background, StripClassifier* classifier)
+    : scan_(scan), background_(background), classifier_(classifier) {
   const auto& network = scan.recipe().network;
   require(network.has_value() == (classifier != nullptr),
           network ? "the recipe holds a network, so it needs an engine to run it"
                   : "the recipe holds no network for the engine to run");
-  if (network) queue_.emplace(*classifier, static_cast<int>(network->categories.size()));
 }
 
 void Tiles::note(const Defect& defect, int first_row, int end_row) {
@@ -90,17 +58,34 @@ void Tiles::send_row() {
   for (const Defect& defect : recent_) note(defect, row, row + 1);
   const auto past = [&](const Defect& defect) { return defect.box.y1 <= row * kTile; };
   recent_.erase(std::remove_if(recent_.begin(), recent_.end(), past), recent_.end());
-  for (int column = 0; queue_ && column < divide_up(scan_.width(), kTile); ++column) {
+  std::vector<int> columns;
+  for (int column = 0; classifier_ && column < divide_up(scan_.width(), kTile); ++column) {
     const TileIndex tile{row, column};
     const auto content = contents_.find(tile);
     if (scan_.recipe().network->all_tiles || picked_.count(tile) ||
         (content != contents_.end() && content->second.largest > 0)) {
-      normalise_tile(scan_, background_, tile_box(tile, scan_.width(), scan_.height()),
-                     queue_->next_tile());
+      columns.push_back(column);
       sent_.push_back(tile);
     }
   }
   picked_.clear();
+  if (!columns.empty()) send(row, columns);
+}
+
+void Tiles::send(int row, const std::vector<int>& columns) {
+  const Box box = tile_box({row, 0}, scan_.width(), scan_.height());
+  const int stride = level_columns(scan_.width()), cells = divide_up(scan_.width(), kCell);
+  std::vector<float> levels(size_t(kLevelRows) * stride), scales(levels.size());
+  for (int r = level_before(box.y0), k = 0; r <= level_before(box.y1 - 1) + 1; ++r) {
+    for (int c = 0; c < stride; ++c) levels[k++] = background_.level(r - 1, c - 1);
+  }
+  for (int r = box.y0 / kCell, k = 0; r * kCell < box.y1; ++r, k += stride) {
+    for (int c = 0; c < cells; ++c) scales[k + c] = background_.scale(r, c);
+  }
+  const simd::FlatField flat = scan_.flat_field(0);
+  classifier_->add({rows_in(scan_.image()), rows_in(scan_.mask()), flat.gain, flat.offset,
+                    levels.data(), scales.data(), columns.data(), static_cast<int>(columns.size()),
+                    scan_.image().bits, scan_.width(), scan_.height(), box.y0});
 }
 
 void Tiles::judge(NotedTile& tile, Evidence& evidence) const {
@@ -128,9 +113,12 @@ std::vector<NotedTile> Tiles::finish(Evidence& evidence) {
   for (const auto& [index, content] : contents_) {
     noted[index].measured = content.categories(scan_.recipe().rules);
   }
-  const std::vector<float> probabilities = queue_ ? queue_->finish() : std::vector<float>();
+  const auto probabilities = classifier_ ? classifier_->finish() : std::vector<float>();
+  const size_t count = classifier_ ? scan_.recipe().network->categories.size() : 0;
+  require(probabilities.size() == sent_.size() * count, "the engine must give ", count,
+          " probabilities for each tile");
+  check_probabilities(probabilities);
   for (size_t k = 0; k < sent_.size(); ++k) {
-    const size_t count = probabilities.size() / sent_.size();
     noted[sent_[k]].probabilities.assign(&probabilities[k * count],
                                          &probabilities[k * count] + count);
   }

@@ -1,5 +1,4 @@
-// The tile plan: 224 x 224 tiles from the top left, with the last row and column moved inwards so
-// that they end at the scan's edge.
+// Which tiles the network sees, and what it and the measurement say of each.
 #pragma once
 
 #include <map>
@@ -16,9 +15,6 @@ using TileIndex = std::pair<int, int>;
 
 Box tile_box(TileIndex tile, int width, int height);
 
-// A tile as the network takes it. What is ignored or beyond the part is background.
-void normalise_tile(const Scan& scan, const Background& background, const Box& box, float* out);
-
 // A tile with defects in it, or one that the network saw. All others are plain "no defects".
 struct NotedTile {
   TileIndex index;
@@ -30,7 +26,7 @@ struct NotedTile {
 
 class Tiles {
  public:
-  Tiles(const Scan& scan, const Background& background, Classifier* classifier);
+  Tiles(const Scan& scan, const Background& background, StripClassifier* classifier);
 
   void add(const Defect& defect);
   // Has the network see the tiles that hold this part of an unfinished defect.
@@ -44,11 +40,12 @@ class Tiles {
 
  private:
   void note(const Defect& defect, int first_row, int end_row);
+  void send(int row, const std::vector<int>& columns);
   void judge(NotedTile& tile, Evidence& evidence) const;
 
   const Scan& scan_;
   const Background& background_;
-  std::optional<ClassifierQueue> queue_;
+  StripClassifier* classifier_;
   std::map<TileIndex, TileContent> contents_;
   // The last row's place is known only at the end, so these wait for it.
   std::vector<Defect> recent_;

@@ -106,6 +106,8 @@ def build_parser() -> argparse.ArgumentParser:
     )
     inspect.add_argument("recipe", type=Path, metavar="RECIPE")
     _add_images(inspect)
+    inspect.add_argument("--device", default="cpu", help="for the network: cpu, cuda or cuda:N")
+    inspect.add_argument("--engine", help="on a GPU: tensorrt, or torch")
     inspect.add_argument("--out", type=Path, metavar="DIR", help="for JSON results and overlays")
     inspect.add_argument("--no-overlays", action="store_true", help="write no pictures")
 

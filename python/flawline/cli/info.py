@@ -4,6 +4,7 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from .. import __version__, _core
+from ..gpu.devices import CPU_ENGINE, GPU_ENGINES, UnavailableError, describe_engine
 from ..loading import load
 from ..recipe import Recipe
 from . import EXIT_PASS
@@ -14,6 +15,11 @@ def run(arguments: Namespace) -> int:
         print(f"flawline {__version__}, recipe format {_core.RECIPE_VERSION}")
         print(f"SIMD: {_core.simd_level()} (this CPU runs {', '.join(_core.simd_levels())})")
         print(f"threads: {_core.get_threads()}")
+        for name in (CPU_ENGINE, *GPU_ENGINES):
+            try:
+                print(f"engine {name}: works, {describe_engine(name)}")
+            except UnavailableError as error:
+                print(f"engine {name}: unavailable, because {error}")
         return EXIT_PASS
     recipe = load(arguments.recipe)
     print(repr(recipe))

@@ -63,5 +63,9 @@ def inspect_files(
 
 def run(arguments: Namespace) -> int:
     recipe, paths = load_inspector(arguments.recipe), find_images(arguments.images)
+    if arguments.device != "cpu" or arguments.engine:
+        if not hasattr(recipe, "with_device"):
+            raise ValueError("--device and --engine are for surface recipes")
+        recipe = recipe.with_device(arguments.device, arguments.engine)
     masks = masks_for(paths, arguments.ignore)
     return inspect_files(recipe, paths, arguments.out, masks, not arguments.no_overlays)

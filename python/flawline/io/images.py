@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from ..gpu.devices import to_host
+
 PathLike = str | os.PathLike[str]
 Image = np.ndarray | PathLike
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8")
@@ -73,7 +75,9 @@ def _with_contiguous_rows(array: np.ndarray) -> np.ndarray:
 
 
 def as_image(image: Image) -> np.ndarray:
-    return read_image(image) if isinstance(image, str | os.PathLike) else to_grey(np.asarray(image))
+    if isinstance(image, str | os.PathLike):
+        return read_image(image)
+    return to_grey(np.asarray(to_host(image)))
 
 
 def as_mask(ignore: Any, shape: tuple[int, ...]) -> np.ndarray | None:
@@ -82,7 +86,9 @@ def as_mask(ignore: Any, shape: tuple[int, ...]) -> np.ndarray | None:
         return None
     if callable(ignore):
         return as_mask(ignore(shape), shape)
-    mask = read_image(ignore) if isinstance(ignore, str | os.PathLike) else np.asarray(ignore)
+    mask = (
+        read_image(ignore) if isinstance(ignore, str | os.PathLike) else np.asarray(to_host(ignore))
+    )
     if mask.shape != shape:
         raise ValueError(f"the ignore mask has shape {mask.shape}, but the image has {shape}")
     return _with_contiguous_rows(mask.astype(bool, copy=False))

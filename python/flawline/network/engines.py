@@ -16,13 +16,18 @@ class Engine(Protocol):
         """From float32 [tiles, 1, 224, 224] to [tiles, categories]."""
 
 
-@lru_cache(maxsize=4)
-def open_session(model: bytes, threads: int) -> Any:
+def import_runtime() -> Any:
     # It must be set before the library loads: a fab's software may open no connection.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
+    return onnxruntime
+
+
+@lru_cache(maxsize=4)
+def open_session(model: bytes, threads: int) -> Any:
+    onnxruntime = import_runtime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _core
 from ..fields import Fields, nested
+from ..gpu.devices import choose_engine, gpu_index, on_gpu, open_gpu_engine
 from ..io.bands import in_bands, is_streamable
 from ..io.images import Image, ImageSet, PathLike, as_image, as_mask
 from ..limits import Limit
@@ -59,7 +60,10 @@ class SurfaceInspector(Recipe):
     limits : a flawline.Limit for each kind that is to differ from the default.
     min_coverage : the share of the part that must be inspected for a pass.
     max_defects : a part with more is overloaded, and cannot pass.
+    device, engine : where the network runs; see `with_device`.
     """
+
+    _device, _engine = "cpu", ""
 
     def __init__(
         self,
@@ -80,6 +84,8 @@ class SurfaceInspector(Recipe):
         limits: Mapping[str, Limit] | None = None,
         min_coverage: float = 0.999,
         max_defects: int = 1_000_000,
+        device: str = "cpu",
+        engine: str | None = None,
     ) -> None:
         if polarity not in _POLARITIES:
             raise ValueError(f"polarity is {polarity!r}, but must be both, bright or dark")
@@ -98,6 +104,7 @@ class SurfaceInspector(Recipe):
         }
         fields = common_fields(pixel_size_um, limits, min_coverage) | settings
         self._adopt(fields | _network_fields(network, classify, category_threshold))
+        self._place(device, engine)
 
     @classmethod
     def learn(
@@ -115,7 +122,8 @@ class SurfaceInspector(Recipe):
         """
         from .flat_field import learn_flat_field  # inspecting needs no SciPy
 
-        fields = cls(pixel_size_um, **settings)._fields
+        plain = cls(pixel_size_um, **settings)
+        fields = plain._fields
         scans = ImageSet(clean_scans, ignore)
         calibration = learn_flat_field(scans, dark)
         # What to expect is measured by the inspector itself, through the flat field.
@@ -131,7 +139,7 @@ class SurfaceInspector(Recipe):
         notes = [f"the scans are not clean: {found}"] if found else []
         if calibration["noise"] < 0.02 and calibration["level"] < 8:
             notes.append("the scans are black and noiseless, so a failed lamp would go unnoticed")
-        return cls._from_fields(
+        return plain._with_fields(
             fields | nested("calibration", calibration) | {"notes": "\n".join(notes)}
         )
 
@@ -140,7 +148,20 @@ class SurfaceInspector(Recipe):
     ) -> Self:
         """A copy with another network."""
         chosen = _network_fields(network, classify, category_threshold)
-        return self._from_fields(_without_network(self._fields) | chosen)
+        return self._with_fields(_without_network(self._fields) | chosen)
+
+    def with_device(self, device: str, engine: str | None = None) -> Self:
+        """A copy that runs its network on "cpu", "cuda" or "cuda:N". The device is never saved.
+
+        A GPU's `engine` is "tensorrt" or "torch"; by default, the first that is installed.
+        """
+        moved = self._from_fields(self._fields)
+        moved._place(device, engine)
+        return moved
+
+    @property
+    def device(self) -> str:
+        return self._device
 
     @cached_property
     def network(self) -> Network | None:
@@ -151,11 +172,8 @@ class SurfaceInspector(Recipe):
         return Network(whole, tuple(self._fields["network/categories"].split("\n")))
 
     def stream(self, width: int, *, engine: Engine | None = None) -> Scan:
-        """Opens a scan, to push rows to. The default engine is ONNX Runtime on the CPU."""
-        if self.network is None:
-            return Scan(_core.SurfaceStream(self._native, width, engine), ())
-        engine = engine or OnnxEngine(self.network.model)
-        return Scan(_core.SurfaceStream(self._native, width, engine), self.network.categories)
+        """Opens a scan, to push rows to. `engine` takes the place of the device's own."""
+        return self._open(width, engine, None)
 
     def inspect(self, image: Image, ignore: Any = None, *, engine: Engine | None = None) -> Result:
         """Inspects an array or a file. TIFF and .npy files are streamed, not loaded whole."""
@@ -169,6 +187,30 @@ class SurfaceInspector(Recipe):
         )
         return f"<SurfaceInspector: {state}, {network}>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return *super().__reduce__(), {"_device": self._device, "_engine": self._engine}
+
+    def _place(self, device: str, engine: str | None) -> None:
+        self._device, self._engine = str(device), choose_engine(str(device), engine)
+        if self._device != "cpu" and "network/model" not in self._fields:
+            raise ValueError(f"a recipe with no network has nothing to run on {device}")
+
+    def _with_fields(self, fields: Fields) -> Self:
+        return self._from_fields(fields).with_device(self._device, self._engine or None)
+
+    def _open(self, width: int, engine: Any, gpu_scan: Any) -> Scan:
+        network, index = self.network, gpu_index(self._device)
+        if network is not None and index is None:
+            engine = engine or OnnxEngine(network.model)
+        elif network is not None and index is not None:
+            from ..gpu.tiling import Tiling
+
+            engine = Tiling(
+                engine or open_gpu_engine(network, index, self._engine), index, gpu_scan
+            )
+        stream = _core.SurfaceStream(self._native, width, engine)
+        return Scan(stream, network.categories if network else ())
+
     def _scanned(self, image: Image, ignore: Any, engine: Engine | None) -> Scan:
         if isinstance(image, str | os.PathLike) and is_streamable(image):
             shape, bands = in_bands(image)
@@ -178,7 +220,7 @@ class SurfaceInspector(Recipe):
                     scan.push(band, None if mask is None else mask[top : top + len(band)])
             return scan
         pixels = as_image(image)
-        scan = self.stream(pixels.shape[1], engine=engine)
+        scan = self._open(pixels.shape[1], engine, image if on_gpu(image) else None)
         scan._finish(pixels, as_mask(ignore, pixels.shape))
         return scan
 

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from .. import _core
+from ..gpu.devices import to_host
 from ..io.images import as_mask, to_grey
 from ..result import Defect, Result
 from .tiles import Tiles
@@ -20,11 +21,11 @@ class Scan:
 
     def push(self, rows: np.ndarray, ignore: Any = None) -> list[Defect]:
         """Takes any number of rows, and returns the defects that they complete."""
-        rows = np.atleast_2d(rows)
+        rows = np.atleast_2d(to_host(rows))
         if not len(rows):
             return []
         rows = to_grey(rows)
-        mask = None if ignore is None else as_mask(np.atleast_2d(ignore), rows.shape)
+        mask = None if ignore is None else as_mask(np.atleast_2d(to_host(ignore)), rows.shape)
         return [Defect(*found) for found in self._open().push(rows, mask)]
 
     def finish(self) -> Result:

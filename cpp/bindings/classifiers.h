@@ -1,0 +1,15 @@
+// Python's engines, as the core sees them.
+#pragma once
+
+#include "convert.h"
+#include "surface/classifier.h"
+
+namespace flawline::bindings {
+
+// `engine` is None; or has `add_strip` and `finish`, and normalises on a device; or has
+// `batch_size`, and is called with normalised tiles.
+std::unique_ptr<surface::StripClassifier> classifier_for(const py::object& engine,
+                                                         const surface::Recipe& recipe);
+void bind_strip(py::module_& module);
+
+}  // namespace flawline::bindings

@@ -1,0 +1,3 @@
+import numpy as np
+
+empty_pinned = np.empty

@@ -1,0 +1,91 @@
+"""The real GPU engines, as far as they are installed."""
+
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import cupy
+import numpy as np
+import pytest
+
+import flawline as fl
+from flawline.cli import main
+from flawline.gpu import devices
+from flawline.network import sources
+from flawline.network.engines import OnnxEngine
+from flawline.network.onnx_files import export, read_layers
+from flawline.network.stored import shipped_network
+from flawline.simulate import glass_scan
+
+pytestmark = pytest.mark.gpu
+SHIPPED = shipped_network()
+
+
+@pytest.fixture(params=devices.GPU_ENGINES)
+def name(request):
+    try:
+        return devices.choose_engine("cuda", request.param)
+    except devices.UnavailableError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="module")
+def tiles():
+    """The last three are black, and saturated either way."""
+    flat = np.broadcast_to(np.float32([0, 2.5, -2.5])[:, None, None, None], (3, 1, 224, 224))
+    return np.vstack([sources.simulated(297, 5).middles(0, 297)[0], flat])
+
+
+@pytest.fixture(scope="module")
+def exact(tiles):
+    return OnnxEngine(export(read_layers(SHIPPED.model), SHIPPED.categories).model)(tiles)
+
+
+@pytest.mark.parametrize("count", [1, 32, 33, 300])
+def test_float16_agrees_with_float32(name, tiles, exact, count):
+    found = devices.open_gpu_engine(SHIPPED, 0, name)(cupy.asarray(tiles[-count:])).get()
+    np.testing.assert_allclose(found, exact[-count:], atol=0.02, equal_nan=False)
+
+
+def test_a_tensor_that_pytorch_is_still_writing(name, tiles, exact):
+    torch, engine = pytest.importorskip("torch"), devices.open_gpu_engine(SHIPPED, 0, name)
+    source = torch.from_numpy(tiles).cuda()
+    late = torch.zeros_like(source)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(300_000_000)
+        found = torch.from_dlpack(engine(late.copy_(source))).cpu()
+    np.testing.assert_allclose(found, exact, atol=0.02)
+
+
+def test_nan_is_not_lost(name, tiles):
+    spoilt = tiles[:2].copy()
+    spoilt[1, 0, 100, 100] = np.nan
+    found = devices.open_gpu_engine(SHIPPED, 0, name)(cupy.asarray(spoilt)).get()
+    assert np.isfinite(found[0]).all() and np.isnan(found[1]).all()
+
+
+def test_a_scan_gets_the_cpus_result_from_many_threads(name):
+    image = glass_scan(6001, 6001, scratches=60, bubbles=60).image()
+    network = export(read_layers(SHIPPED.model), SHIPPED.categories)
+    expected = fl.SurfaceInspector(classify="all", network=network).inspect(image)
+    recipe = pickle.loads(
+        pickle.dumps(fl.SurfaceInspector(classify="all", device="cuda", engine=name))
+    )
+    assert recipe.with_limits({}).device == "cuda"
+    with ThreadPoolExecutor(4) as pool:
+        first, *others = pool.map(recipe.inspect, [image] * 8)
+    assert (first.verdict, first.defects) == (expected.verdict, expected.defects)
+    ours, theirs = ([list(t.probabilities.values()) for t in r.tiles] for r in (first, expected))
+    np.testing.assert_allclose(ours, theirs, atol=0.02)
+    assert all(other == first for other in others)
+
+
+def test_the_command_line(name, tmp_path, capsys):
+    np.save(tmp_path / "scan.npy", glass_scan(900, 900, scratches=3).image())
+    fl.SurfaceInspector().save(tmp_path / "r")
+    files = [str(tmp_path / "r"), str(tmp_path / "scan.npy")]
+    assert main(["inspect", *files, "--device=cuda", f"--engine={name}"]) == 1
+    assert main(["inspect", *files, "--device=cuda:99"]) == 2
+    assert main(["info"]) == 0
+    printed = capsys.readouterr()
+    assert f"engine {name}: works" in printed.out and "no GPU 99" in printed.err
