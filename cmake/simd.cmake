@@ -14,7 +14,11 @@ function(flawline_simd_level level gnu_flags msvc_flags)
     target_compile_options(${target} PRIVATE -O3 ${gnu_flags} -Wno-ignored-attributes
       $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
   endif()
-  target_sources(flawline_core PRIVATE $<TARGET_OBJECTS:${target}>)
+  if(MINGW)
+    # Its stack has 16-byte alignment, and GCC spills wider vectors as if it had more.
+    target_compile_options(${target} PRIVATE -Wa,-muse-unaligned-vector-move)
+  endif()
+  set(core_objects ${core_objects} $<TARGET_OBJECTS:${target}> PARENT_SCOPE)
 endfunction()
 
 flawline_simd_level(baseline "" "")

@@ -1,5 +1,5 @@
 #include "convert.h"
-#include "svdd/detector.h"
+#include "svdd/model.h"
 #include "svdd/solver.h"
 
 namespace flawline::bindings {
@@ -43,14 +43,15 @@ py::dict solve_dual(const Samples& samples, const Dense<double>& scales,
                   "stop"_a = kStops[static_cast<int>(solution.stop)]);
 }
 
-template <void (Detector::*Method)(const MatrixView&, double*) const, py::ssize_t... Width>
-py::array_t<double> evaluate(const Detector& detector, const py::array& array, int threads) {
+template <class Scorer, void (Scorer::*Method)(const MatrixView&, double*) const,
+          py::ssize_t... Width>
+py::array_t<double> evaluate(const Scorer& scorer, const py::array& array, int threads) {
   const MatrixView rows = to_matrix(array);
   py::array_t<double> out(std::vector<py::ssize_t>{rows.rows, Width...});
   double* values = out.mutable_data();
   {
     const NativeCall call(threads);
-    (detector.*Method)(rows, values);
+    (scorer.*Method)(rows, values);
   }
   return out;
 }
@@ -79,8 +80,16 @@ void bind_svdd(py::module_& module) {
       .def(py::init([](const py::dict& fields) {
         return std::make_unique<Detector>(FieldReader(to_fields(fields)));
       }))
-      .def("score", evaluate<&Detector::score>, "rows"_a, "threads"_a = 0)
-      .def("log_sums", evaluate<&Detector::log_sums, 3>, "rows"_a, "threads"_a = 0);
+      .def("score", evaluate<Detector, &Detector::score>, "rows"_a, "threads"_a = 0)
+      .def("log_sums", evaluate<Detector, &Detector::log_sums, 3>, "rows"_a, "threads"_a = 0);
+
+  py::class_<Model>(module, "Model")
+      .def(py::init([](const py::dict& fields) {
+        return std::make_unique<Model>(FieldReader(to_fields(fields)));
+      }))
+      .def_property_readonly("detector", &Model::detector)
+      .def_property_readonly("offset", &Model::offset)
+      .def("score", evaluate<Model, &Model::score>);
 }
 
 }  // namespace flawline::bindings

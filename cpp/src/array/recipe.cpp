@@ -49,6 +49,7 @@ Inspection Recipe::inspect(const Frame& frame) const {
   evidence.doubt = found.problem;
   if (found.warp) {
     inspection.scores = scorer_->score(frame, *found.warp);
+    inspection.scores->hide(frame.ignore);
     evidence.defects = inspection.scores->defects();
     if (take_out_drift(*inspection.scores, evidence.defects)) {
       evidence.doubt =

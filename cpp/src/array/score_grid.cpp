@@ -114,6 +114,17 @@ std::vector<Defect> ScoreGrid::defects() const {
   return found;
 }
 
+void ScoreGrid::hide(const ImageView& ignore) {
+  for (int y = 0; ignore && y < ignore.height; ++y) {
+    const uint8_t *row = ignore.row(y), *end = row + ignore.width;
+    for (const uint8_t* at = row; (at = std::find_if(at, end, [](int v) { return v; })) != end;) {
+      const auto x0 = static_cast<int>(at - row);
+      at = std::find(at, end, 0);
+      hidden.push_back({x0, y, static_cast<int>(at - row), y + 1});
+    }
+  }
+}
+
 void ScoreGrid::render(float* out) const {
   // The warp is as good as affine within a block.
   constexpr int kBlock = 32;
@@ -140,6 +151,8 @@ void ScoreGrid::render(float* out) const {
       }
     }
   });
+  for (const Box& run : hidden)
+    std::fill_n(out + size_t(run.y0) * area.x1 + run.x0, run.width(), NAN);
 }
 
 }  // namespace flawline::array

@@ -20,6 +20,8 @@ struct ScoreGrid {
   double flagged_share() const;
   // Touching elements over 1 are one defect.
   std::vector<Defect> defects() const;
+  // Makes the pixels of the mask NaN in what is rendered.
+  void hide(const ImageView& ignore);
   // One score for each pixel.
   void render(float* out) const;
 
@@ -33,6 +35,7 @@ struct ScoreGrid {
     float deviations, contrast;
   };
   std::vector<Detail> details;
+  std::vector<Box> hidden;  // runs of one row
 };
 
 }  // namespace flawline::array

@@ -12,6 +12,16 @@ struct InvalidArgument : std::invalid_argument {
   using std::invalid_argument::invalid_argument;
 };
 
+// A stream is used when it is finished or broken, or by two threads at once.
+struct OutOfOrder : InvalidArgument {
+  using InvalidArgument::InvalidArgument;
+};
+
+// The network failed, or gave what is no probability.
+struct EngineError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 // A recipe is cut off, altered, inconsistent or from a newer release.
 struct RecipeError : std::runtime_error {
   using std::runtime_error::runtime_error;

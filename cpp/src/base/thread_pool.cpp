@@ -11,7 +11,9 @@
 
 #include "base/error.h"
 
-#ifndef _WIN32
+#ifdef _WIN32
+#include <windows.h>
+#else
 #include <pthread.h>
 #endif
 #ifdef __linux__
@@ -133,7 +135,11 @@ class Pool {
 // workers and perhaps a locked mutex, simply starts another.
 Pool& pool() {
   static Pool* current = [] {
-#ifndef _WIN32
+#ifdef _WIN32
+    HMODULE pinned;  // or FreeLibrary would take the workers' code from under them
+    GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
+                       reinterpret_cast<LPCWSTR>(&chosen_threads), &pinned);
+#else
     pthread_atfork(nullptr, nullptr, [] { current = new Pool; });
 #endif
     return new Pool;

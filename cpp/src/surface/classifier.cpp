@@ -39,8 +39,7 @@ void normalise_tile(const simd::SurfaceOps& ops, const Strip& strip, int column,
 
 void check_probabilities(const std::vector<float>& values) {
   for (const float value : values) {
-    require<std::runtime_error>(value >= 0 && value <= 1, "the network gave ", value,
-                                " as a probability");
+    require<EngineError>(value >= 0 && value <= 1, "the network gave ", value, " as a probability");
   }
 }
 

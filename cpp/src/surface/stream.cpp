@@ -44,8 +44,9 @@ Stream::Stream(const Recipe& recipe, int width, StripClassifier* classifier)
       tiles_(scan_, background_, classifier) {}
 
 void Stream::check_open() const {
-  require(state_ != State::kFinished, "the scan is already finished");
-  require(state_ != State::kBusy, "the scan was interrupted or failed, and cannot go on");
+  require<OutOfOrder>(state_ != State::kFinished, "the scan is already finished");
+  require<OutOfOrder>(state_ != State::kBusy,
+                      "the scan was interrupted or failed, and cannot go on");
 }
 
 void Stream::push(const ImageView& rows, const ImageView& ignore) {
@@ -157,12 +158,13 @@ void Stream::report(std::vector<Defect>& defects) {
   }
 }
 
-Inspection Stream::finish() {
+Inspection Stream::finish(const std::string& doubt) {
   check_open();
   state_ = State::kBusy;
   advance(true);
   measure(linker_.finish());
   exposure_.conclude(evidence_);
+  if (!doubt.empty()) evidence_.doubt = doubt;
   if (unlisted_) {
     evidence_.doubt = text("overload: ", unlisted_,
                            " more defects were found than max_defects = ", recipe_.max_defects,

@@ -27,7 +27,8 @@ class Stream {
   void push(const ImageView& rows, const ImageView& ignore);
   // Those that are complete so far. The list only grows.
   const std::vector<Defect>& defects() const { return evidence_.defects; }
-  Inspection finish();
+  // A doubt bars a pass.
+  Inspection finish(const std::string& doubt = "");
   // Inspects a whole scan in place, instead of push and finish.
   Inspection inspect(const ImageView& image, const ImageView& ignore);
 

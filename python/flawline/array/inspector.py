@@ -78,7 +78,7 @@ class ArrayInspector(Recipe):
         pixels = as_image(image)
         mask = as_mask(ignore, pixels.shape)
         found, scores = self._native.inspect(pixels, mask)
-        return Result._from_core(found, _render_scores=_ScoreMap(scores, pixels.shape, mask))
+        return Result._from_core(found, _render_scores=_ScoreMap(scores, pixels.shape))
 
     @property
     def pitch(self) -> tuple[float, float]:
@@ -108,20 +108,13 @@ class ArrayInspector(Recipe):
 class _ScoreMap:
     """Renders the scores only when they are asked for."""
 
-    def __init__(
-        self, scores: _core.ScoreGrid | None, shape: tuple[int, ...], mask: np.ndarray | None
-    ) -> None:
+    def __init__(self, scores: _core.ScoreGrid | None, shape: tuple[int, ...]) -> None:
         self._scores, self._shape = scores, shape
-        self._packed_mask = None if mask is None else np.packbits(mask, axis=1)
 
     def __call__(self) -> np.ndarray:
         if self._scores is None:
             return np.full(self._shape, np.nan, np.float32)
-        rendered = self._scores.render()
-        if self._packed_mask is not None:
-            mask = np.unpackbits(self._packed_mask, axis=1, count=self._shape[1])
-            rendered[mask.view(bool)] = np.nan
-        return rendered
+        return self._scores.render()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial, (np.copy, self())

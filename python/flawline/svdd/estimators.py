@@ -30,8 +30,6 @@ _PAPER_C = 0.4
 # A calibrated threshold does not rest on the sphere's exact place, and the last digits of a narrow
 # kernel in few dimensions cost ten times the rest. A wide kernel needs them to tell gross outliers.
 _CALIBRATED_SLACK = 20
-# Under this share of the sphere's kernel sum, SVDD's score continues as a logarithm.
-_LINEAR_RANGE = 1e-10
 
 
 class SVDD(OutlierMixin, BaseEstimator):
@@ -139,7 +137,7 @@ class SVDD(OutlierMixin, BaseEstimator):
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Higher is more normal."""
-        if "_detector" not in self.__dict__:
+        if "_model" not in self.__dict__:
             check_is_fitted(self)
         # scikit-learn's validation would take longer than scoring a small batch.
         ready = (
@@ -154,10 +152,10 @@ class SVDD(OutlierMixin, BaseEstimator):
         )
         rows, threads = X if ready else self._validated(X, reset=False), self._threads()
         if isinstance(rows, np.ndarray):
-            return self._present(self._detector.score(rows, threads))
+            return self._model.score(rows, threads)
         batches = gen_batches(rows.shape[0], max(1, (1 << 22) // rows.shape[1]))
-        scores = [self._detector.score(_dense(rows[batch]), threads) for batch in batches]
-        return self._present(np.concatenate(scores))
+        scores = [self._model.score(_dense(rows[batch]), threads) for batch in batches]
+        return np.concatenate(scores)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Negative for outliers."""
@@ -178,7 +176,7 @@ class SVDD(OutlierMixin, BaseEstimator):
         _core.save_recipe(self._fields | about, path)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_detector" in self.__dict__
+        return "_model" in self.__dict__
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -186,7 +184,7 @@ class SVDD(OutlierMixin, BaseEstimator):
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in super().__getstate__().items() if key != "_detector"}
+        return {key: value for key, value in super().__getstate__().items() if key != "_model"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -196,10 +194,7 @@ class SVDD(OutlierMixin, BaseEstimator):
     def _adopt(self, fields: dict[str, Any]) -> Self:
         detector, fit = group(fields, "detector"), group(fields, "fit")
         self._fields = fields
-        self._detector = _core.Detector(detector)
-        self._log_floor = None
-        if detector["form"] == "svdd":
-            self._log_floor = float(fit["sphere_threshold"] + np.log(_LINEAR_RANGE))
+        self._model = _core.Model(fields)
         order = np.argsort(fit["members"])
         order = order[fit["alpha"][order] > 0]
         self.support_ = fit["members"][order].astype(np.intp)
@@ -211,17 +206,8 @@ class SVDD(OutlierMixin, BaseEstimator):
         self.C_ = float(fit["C"])
         self.n_iter_ = max(int(fit["steps"]), 1)
         self.stop_reason_ = fit["stop"]
-        self.offset_ = float(self._present(np.array([detector["threshold"]]))[0])
+        self.offset_ = self._model.offset
         return self
-
-    def _present(self, scores: np.ndarray) -> np.ndarray:
-        """Turns SVDD's log kernel sums into equation 5, with a tail that cannot underflow."""
-        floor = self._log_floor
-        if floor is None:
-            return scores
-        if scores.min() >= floor:
-            return 2 * np.exp(scores)
-        return 2 * np.exp(np.maximum(scores, floor)) * (1 + np.minimum(scores - floor, 0))
 
     def _validated(self, X: Any, reset: bool) -> Any:
         # The core looks for NaN and infinity as it reads the rows.
@@ -341,7 +327,9 @@ class QKSVDD(SVDD):
         """For each sample: the logarithms of the plain SVDD's kernel sum, of D(x), and of the
         retrained sum. One pass over the kernel values gives all three."""
         check_is_fitted(self)
-        return self._detector.log_sums(_dense(self._validated(X, reset=False)), self._threads())
+        return self._model.detector.log_sums(
+            _dense(self._validated(X, reset=False)), self._threads()
+        )
 
     def _form(self) -> str:
         return self.form

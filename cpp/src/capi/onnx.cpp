@@ -1,0 +1,193 @@
+// ONNX Runtime is loaded by hand, because its telemetry must be switched off before it loads.
+#include "flawline/onnx.h"
+
+#include <Eigen/Core>
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#ifdef _WIN32
+#include <windows.h>
+#else
+#include <dlfcn.h>
+#endif
+#include <onnxruntime_c_api.h>
+
+#include "base/thread_pool.h"
+#include "capi/handles.h"
+
+using namespace flawline;
+using namespace flawline::capi;
+
+namespace {
+
+constexpr int kOldestApi = 21, kCpuBatch = 8, kGpuBatch = 64;
+constexpr char kNoTelemetry[] = "ORT_DISABLE_TELEMETRY";
+
+// The library stays loaded for good, as its threads may outlive a session.
+const OrtApi& load_api(const char* path) {
+  const char* setting = std::getenv(kNoTelemetry);
+  const bool already_off = setting && std::string(setting) == "1";
+#ifdef _WIN32
+  if (!already_off) _putenv_s(kNoTelemetry, "1");
+  if (!path) path = "onnxruntime.dll";
+  const HMODULE library = LoadLibraryW(std::filesystem::u8path(path).c_str());
+  if (!library) throw FileError(text("cannot load ", path, ": Windows error ", GetLastError()));
+  void* entry = reinterpret_cast<void*>(GetProcAddress(library, "OrtGetApiBase"));
+#else
+  if (!already_off) setenv(kNoTelemetry, "1", 1);
+  if (!path) path = "libonnxruntime.so.1";
+  void* library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  if (!library) throw FileError(text("cannot load ONNX Runtime: ", dlerror()));
+  void* entry = dlsym(library, "OrtGetApiBase");
+#endif
+  require<FileError>(entry != nullptr, path, " is not ONNX Runtime");
+  const OrtApiBase* base = reinterpret_cast<decltype(&OrtGetApiBase)>(entry)();
+  // Asked first, since GetApi prints its refusal.
+  const std::string version = base->GetVersionString();
+  require<FileError>(version.rfind("1.", 0) != 0 || std::atoi(&version[2]) >= kOldestApi, path,
+                     " is ONNX Runtime ", version, ", but must be 1.", kOldestApi, " or later");
+  return given(base->GetApi(kOldestApi), "ONNX Runtime's API");
+}
+
+// Receives an object of the runtime's through its address, and releases it.
+template <class T>
+class Owned {
+ public:
+  explicit Owned(void(ORT_API_CALL* release)(T*)) : release_(release) {}
+  Owned(const Owned&) = delete;
+  ~Owned() {
+    if (object_) release_(object_);
+  }
+  T** receive() { return &object_; }
+  operator T*() const { return object_; }
+
+ private:
+  void(ORT_API_CALL* release_)(T*);
+  T* object_ = nullptr;
+};
+
+class Session {
+ public:
+  Session(const std::vector<uint8_t>& model, const flawline_onnx_options& options)
+      : api_(load_api(options.library)),
+        environment_(api_.ReleaseEnv),
+        session_(api_.ReleaseSession),
+        memory_(api_.ReleaseMemoryInfo) {
+    const OrtLoggingFunction silence = [](void*, OrtLoggingLevel, const char*, const char*,
+                                          const char*, const char*) {};
+    check(api_.CreateEnvWithCustomLogger(silence, nullptr, ORT_LOGGING_LEVEL_FATAL, "flawline",
+                                         environment_.receive()));
+    check(api_.DisableTelemetryEvents(environment_));
+    Owned<OrtSessionOptions> settings(api_.ReleaseSessionOptions);
+    check(api_.CreateSessionOptions(settings.receive()));
+    check(api_.SetIntraOpNumThreads(settings, options.threads ? options.threads : threads()));
+    // Spinning would take the cores from the core's own threads between batches.
+    check(api_.AddSessionConfigEntry(settings, "session.force_spinning_stop", "1"));
+    add_provider(options, settings);
+    check(api_.CreateSessionFromArray(environment_, model.data(), model.size(), settings,
+                                      session_.receive()));
+    check(api_.CreateCpuMemoryInfo(OrtArenaAllocator, OrtMemTypeDefault, memory_.receive()));
+    input_ = first_name(api_.SessionGetInputName), output_ = first_name(api_.SessionGetOutputName);
+    Owned<OrtTypeInfo> type(api_.ReleaseTypeInfo);
+    const OrtTensorTypeAndShapeInfo* tensor = nullptr;
+    check(api_.SessionGetInputTypeInfo(session_, 0, type.receive()));
+    check(api_.CastTypeInfoToTensorInfo(type, &tensor));
+    require<EngineError>(tensor != nullptr, "the network's input is not a tensor");
+    int64_t batch = 0;
+    check(api_.GetDimensions(tensor, &batch, 1));
+    check(api_.GetTensorElementType(tensor, &element_));
+    batch_size_ = batch == 1 ? 1 : options.provider == FLAWLINE_ONNX_CPU ? kCpuBatch : kGpuBatch;
+  }
+
+  int batch_size() const { return batch_size_; }
+
+  void classify(const float* tiles, int count, float* probabilities, int categories) const {
+    if (element_ != ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16) {
+      return run(const_cast<float*>(tiles), count, probabilities, categories);
+    }
+    std::vector<Eigen::half> halves(tiles, tiles + size_t(count) * FLAWLINE_TILE * FLAWLINE_TILE);
+    std::vector<Eigen::half> found(size_t(count) * categories, Eigen::half(NAN));
+    run(halves.data(), count, found.data(), categories);
+    std::copy(found.begin(), found.end(), probabilities);
+  }
+
+ private:
+  void check(OrtStatus* status) const {
+    if (!status) return;
+    const std::string message = api_.GetErrorMessage(status);
+    api_.ReleaseStatus(status);
+    throw EngineError("ONNX Runtime: " + message);
+  }
+
+  void add_provider(const flawline_onnx_options& options, OrtSessionOptions* settings) const {
+    const std::string gpu = text(options.gpu);
+    const char *key = "device_id", *value = gpu.c_str();
+    if (options.provider == FLAWLINE_ONNX_TENSORRT) {
+      Owned<OrtTensorRTProviderOptionsV2> chosen(api_.ReleaseTensorRTProviderOptions);
+      check(api_.CreateTensorRTProviderOptions(chosen.receive()));
+      check(api_.UpdateTensorRTProviderOptions(chosen, &key, &value, 1));
+      check(api_.SessionOptionsAppendExecutionProvider_TensorRT_V2(settings, chosen));
+    }
+    if (options.provider != FLAWLINE_ONNX_CPU) {  // also for the layers that TensorRT leaves
+      Owned<OrtCUDAProviderOptionsV2> chosen(api_.ReleaseCUDAProviderOptions);
+      check(api_.CreateCUDAProviderOptions(chosen.receive()));
+      check(api_.UpdateCUDAProviderOptions(chosen, &key, &value, 1));
+      check(api_.SessionOptionsAppendExecutionProvider_CUDA_V2(settings, chosen));
+    }
+  }
+
+  template <class Getter>
+  std::string first_name(Getter get) const {
+    OrtAllocator* allocator = nullptr;
+    char* held = nullptr;
+    check(api_.GetAllocatorWithDefaultOptions(&allocator));
+    check(get(session_, 0, allocator, &held));
+    const std::string name = held;
+    check(api_.AllocatorFree(allocator, held));
+    return name;
+  }
+
+  // The runtime refuses to write an output of another shape.
+  template <class Real>
+  void run(Real* tiles, int count, Real* probabilities, int categories) const {
+    const int64_t in_shape[] = {count, 1, FLAWLINE_TILE, FLAWLINE_TILE};
+    const int64_t out_shape[] = {count, categories};
+    Owned<OrtValue> in(api_.ReleaseValue), out(api_.ReleaseValue);
+    check(api_.CreateTensorWithDataAsOrtValue(memory_, tiles,
+                                              sizeof(Real) * count * FLAWLINE_TILE * FLAWLINE_TILE,
+                                              in_shape, 4, element_, in.receive()));
+    check(api_.CreateTensorWithDataAsOrtValue(memory_, probabilities,
+                                              sizeof(Real) * count * categories, out_shape, 2,
+                                              element_, out.receive()));
+    const char *input = input_.c_str(), *output = output_.c_str();
+    check(api_.Run(session_, nullptr, &input, in.receive(), 1, &output, 1, out.receive()));
+  }
+
+  const OrtApi& api_;
+  Owned<OrtEnv> environment_;
+  Owned<OrtSession> session_;
+  Owned<OrtMemoryInfo> memory_;
+  std::string input_, output_;
+  ONNXTensorElementDataType element_;
+  int batch_size_;
+};
+
+}  // namespace
+
+flawline_status flawline_onnx_open(const flawline_recipe* recipe,
+                                   const flawline_onnx_options* options,
+                                   flawline_classifier** classifier) {
+  return guarded([&] {
+    auto& out = cleared(classifier, "classifier");
+    const LoadedRecipe& loaded = *live(recipe, "recipe").loaded;
+    require(!loaded.network.empty(), "the recipe holds no network");
+    const auto chosen = options ? sized(options, "options") : flawline_onnx_options{};
+    require(chosen.provider >= FLAWLINE_ONNX_CPU && chosen.provider <= FLAWLINE_ONNX_TENSORRT,
+            "options.provider is unknown");
+    require(chosen.threads >= 0, "options.threads must not be negative");
+    const auto session = std::make_shared<const Session>(loaded.network, chosen);
+    const auto classify = [session](auto... arguments) { session->classify(arguments...); };
+    out = new flawline_classifier{{}, {session->batch_size(), classify}};
+  });
+}

@@ -1,0 +1,109 @@
+#include <algorithm>
+
+#include "capi/handles.h"
+
+using namespace flawline;
+using namespace flawline::capi;
+
+namespace {
+
+// In the order of Verdict.
+constexpr int32_t kVerdicts[] = {FLAWLINE_PASS, FLAWLINE_FAIL, FLAWLINE_NOT_INSPECTED};
+static_assert(int{FLAWLINE_STAIN} == int(Kind::kStain) && int{FLAWLINE_TILE} == surface::kTile);
+static_assert(sizeof(Vec) == 2 * sizeof(double));
+
+template <class Names>
+const char* name_in(const Names& names, ptrdiff_t index) {
+  return index >= 0 && size_t(index) < names.size() ? names[index] : nullptr;
+}
+
+flawline_box box_of(const Box& box) { return {box.x0, box.y0, box.x1, box.y1}; }
+
+int tile_count(const flawline_result& found, int pixels) {
+  return found.of_surface ? divide_up(pixels, surface::kTile) : 0;
+}
+
+}  // namespace
+
+void flawline::capi::read_defect(const std::vector<Defect>& defects, int index,
+                                 flawline_defect& out) {
+  require(index >= 0 && size_t(index) < defects.size(), "there is no defect ", index, " among ",
+          defects.size());
+  const Defect& d = defects[index];
+  // clang-format off
+  out = {out.size, static_cast<int32_t>(d.kind), box_of(d.box),
+         d.x, d.y, d.score, d.contrast, d.angle_deg,
+         d.length_px, d.width_px, d.diameter_px, d.area_px,
+         d.length_um, d.width_um, d.diameter_um, d.area_um2,
+         d.path.empty() ? nullptr : &d.path[0].x,
+         d.crop.pixels.empty() ? nullptr : d.crop.pixels.data(),
+         static_cast<int32_t>(d.path.size()), d.crop.width, d.crop.height, box_of(d.crop.box)};
+  // clang-format on
+}
+
+const char* flawline_verdict_name(int32_t verdict) {
+  return name_in(kVerdictNames, std::find(kVerdicts, std::end(kVerdicts), verdict) - kVerdicts);
+}
+
+const char* flawline_kind_name(int32_t kind) { return name_in(kKindNames, kind); }
+
+const char* flawline_category_name(int32_t category) {
+  return name_in(surface::kCategoryNames, category);
+}
+
+flawline_status flawline_result_summary(const flawline_result* result, flawline_summary* summary) {
+  return guarded([&] {
+    auto& out = blanked(summary, "summary");
+    const Result& found = live(result, "result").result;
+    out.verdict = kVerdicts[static_cast<int>(found.verdict)];
+    out.reason = found.reason.c_str();
+    out.coverage = found.coverage();
+    out.width = found.width, out.height = found.height;
+    out.defect_count = static_cast<int32_t>(found.defects.size());
+    out.tile_rows = tile_count(*result, found.height);
+    out.tile_columns = tile_count(*result, found.width);
+  });
+}
+
+flawline_status flawline_result_defect(const flawline_result* result, int32_t index,
+                                       flawline_defect* defect) {
+  return guarded([&] {
+    auto& out = blanked(defect, "defect");
+    read_defect(live(result, "result").result.defects, index, out);
+  });
+}
+
+flawline_status flawline_result_tile(const flawline_result* result, int32_t row, int32_t column,
+                                     flawline_tile* tile) {
+  return guarded([&] {
+    auto& out = blanked(tile, "tile");
+    const Result& found = live(result, "result").result;
+    require(row >= 0 && row < tile_count(*result, found.height) && column >= 0 &&
+                column < tile_count(*result, found.width),
+            "there is no tile in row ", row, " and column ", column);
+    const surface::TileIndex index{row, column};
+    const auto next = std::partition_point(result->tiles.begin(), result->tiles.end(),
+                                           [&](const auto& one) { return one.index < index; });
+    const surface::NotedTile plain;
+    const auto& noted = next != result->tiles.end() && next->index == index ? *next : plain;
+    out.measured = noted.measured;
+    out.box = box_of(surface::tile_box(index, found.width, found.height));
+    out.probabilities = noted.probabilities.empty() ? nullptr : noted.probabilities.data();
+    out.predicted = noted.predicted.data();
+    out.predicted_count = static_cast<int32_t>(noted.predicted.size());
+    out.review = noted.review;
+  });
+}
+
+flawline_status flawline_result_score_map(const flawline_result* result, float* scores,
+                                          size_t count) {
+  return guarded([&] {
+    require(!live(result, "result").of_surface, "only an array's result has a score map");
+    const size_t pixels = size_t(result->result.width) * result->result.height;
+    require(count == pixels, "count is ", count, ", but the image has ", pixels, " pixels");
+    std::fill_n(&given(scores, "scores"), count, NAN);
+    if (result->scores) result->scores->render(scores);
+  });
+}
+
+void flawline_result_free(flawline_result* result) { release(result); }

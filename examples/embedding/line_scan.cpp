@@ -1,0 +1,102 @@
+// A line-scan loop: pushes each of the grabber's buffers, and reports defects while the part moves.
+// Usage: line_scan RECIPE SCAN.pgm [ONNX_RUNTIME_LIBRARY]
+#include <flawline/flawline.h>
+#ifdef WITH_ONNX
+#include <flawline/onnx.h>
+#endif
+
+#include <algorithm>
+#include <memory>
+#include <stdexcept>
+
+#include "pgm.h"
+
+namespace {
+
+constexpr int kBufferRows = 100;
+
+void check(flawline_status status) {
+  if (status != FLAWLINE_OK) throw std::runtime_error(flawline_last_error());
+}
+
+struct Free {
+  void operator()(flawline_recipe* handle) const { flawline_recipe_free(handle); }
+  void operator()(flawline_classifier* handle) const { flawline_classifier_free(handle); }
+  void operator()(flawline_stream* handle) const { flawline_stream_free(handle); }
+  void operator()(flawline_result* handle) const { flawline_result_free(handle); }
+  void operator()(void* pixels) const { free(pixels); }
+};
+template <class T>
+using Handle = std::unique_ptr<T, Free>;
+
+// Calls a function whose last argument receives a handle.
+template <class T, class Function, class... Arguments>
+Handle<T> make(Function function, Arguments... arguments) {
+  T* handle;
+  check(function(arguments..., &handle));
+  return Handle<T>(handle);
+}
+
+template <class Struct>
+Struct sized() {
+  Struct value{};
+  value.size = sizeof value;
+  return value;
+}
+
+Handle<flawline_classifier> classifier_for([[maybe_unused]] const flawline_recipe* recipe,
+                                           [[maybe_unused]] const char* library) {
+#ifdef WITH_ONNX
+  auto info = sized<flawline_recipe_info>();
+  check(flawline_recipe_describe(recipe, &info));
+  auto onnx = sized<flawline_onnx_options>();
+  onnx.library = library;
+  if (info.network) return make<flawline_classifier>(flawline_onnx_open, recipe, &onnx);
+#endif
+  return nullptr;
+}
+
+void report(const flawline_defect& d) {
+  printf("%s %d %d %d %d %.17g %.17g %.17g %.17g\n", flawline_kind_name(d.kind), d.box.x0, d.box.y0,
+         d.box.x1, d.box.y1, d.score, d.length_px, d.width_px, d.angle_deg);
+}
+
+int inspect(const flawline_recipe* recipe, const flawline_options& options,
+            const flawline_image& scan) {
+  const auto stream = make<flawline_stream>(flawline_stream_open, recipe, scan.width, &options);
+  auto defect = sized<flawline_defect>();
+  int32_t reported = 0, complete = 0;
+  for (int top = 0; top < scan.height; top += kBufferRows) {
+    flawline_image buffer = scan;
+    buffer.pixels = static_cast<const char*>(scan.pixels) + top * scan.stride;
+    buffer.height = std::min(kBufferRows, scan.height - top);
+    check(flawline_stream_push(stream.get(), &buffer, nullptr, &complete));
+    for (; reported < complete; report(defect)) {
+      check(flawline_stream_defect(stream.get(), reported++, &defect));
+    }
+  }
+  const auto result = make<flawline_result>(flawline_stream_finish, stream.get());
+  auto summary = sized<flawline_summary>();
+  check(flawline_result_summary(result.get(), &summary));
+  for (; reported < summary.defect_count; report(defect)) {
+    check(flawline_result_defect(result.get(), reported++, &defect));
+  }
+  printf("%s %s\n", flawline_verdict_name(summary.verdict), summary.reason);
+  return summary.verdict == FLAWLINE_PASS ? 0 : summary.verdict == FLAWLINE_FAIL ? 1 : 2;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  flawline_image scan{};
+  const Handle<void> pixels(argc >= 3 ? read_pgm(argv[2], &scan) : nullptr);
+  if (!pixels) throw std::runtime_error("usage: line_scan RECIPE SCAN.pgm [ONNX_RUNTIME_LIBRARY]");
+  const auto recipe = make<flawline_recipe>(flawline_recipe_load, argv[1]);
+  const auto classifier = classifier_for(recipe.get(), argv[3]);
+  auto options = sized<flawline_options>();
+  options.classifier = classifier.get();
+  return inspect(recipe.get(), options, scan);
+} catch (const std::exception& error) {
+  fprintf(stderr, "%s\n", error.what());
+  return 2;
+}
