@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/buffer.h"
+#include "base/per_thread.h"
 
 namespace flawline::array {
 namespace {
@@ -38,7 +39,7 @@ BlockModel::BlockModel(const FieldReader& fields, const BlockLayout& layout)
 
 void BlockModel::fit(const float* scaled, const float* used, int used_count, float* amounts) const {
   const int count = padded_samples();
-  thread_local Buffer<float> scratch;
+  auto& scratch = per_thread<Buffer<float>>([] {});
   Values work(scratch.reserve(count), count);
   work = ConstValues(scaled, count) * ConstValues(used, count);
   Eigen::Map<Eigen::Matrix<float, kComponents, 1>> solution(amounts);
@@ -61,7 +62,7 @@ void BlockModel::fit(const float* scaled, const float* used, int used_count, flo
 void BlockModel::explain(float* values, const float* shown, int shown_count,
                          float* residual) const {
   const int count = padded_samples();
-  thread_local Buffer<float> scratch;
+  auto& scratch = per_thread<Buffer<float>>([] {});
   Values scaled(scratch.reserve(2 * count), count), used(scaled.data() + count, count);
   const ConstValues in_view(shown, count), rest(residual, count);
   Values(values, count) = (Values(values, count) - ConstValues(mean_.data(), count)) * in_view;

@@ -1,6 +1,7 @@
 #include "array/blocks.h"
 
 #include "base/buffer.h"
+#include "base/per_thread.h"
 
 namespace flawline::array {
 namespace {
@@ -74,7 +75,7 @@ int BlockLayout::sample(const Frame& frame, const ScoreGrid& grid, int column, i
     if (pixels.norm() > 0.3 && pixels.norm() < lattice_.tolerance_px()) corner += match->shift;
   }
   const auto fine = grid.warp.grid(corner, size, step * columns, step * rows);
-  thread_local Buffer<float> scratch;
+  auto& scratch = per_thread<Buffer<float>>([] {});
   const size_t count = size_t(fine.columns) * fine.rows;
   float* fine_values = scratch.reserve(count);
   ops_.sample(pixels_of(frame.image), fine, fine_values);

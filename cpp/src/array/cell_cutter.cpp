@@ -3,6 +3,7 @@
 #include <Eigen/Cholesky>
 
 #include "base/buffer.h"
+#include "base/per_thread.h"
 #include "base/thread_pool.h"
 
 namespace flawline::array {
@@ -74,7 +75,7 @@ float CellCutter::cut_one(const Frame& frame, const ScoreGrid& grid, int column,
   const auto samples =
       grid.warp.grid(corner, grid.element_size(), kSide * fine_across_, kSide * fine_down_);
   const auto count = region.fine_mean.size();
-  thread_local Buffer<float> scratch;
+  auto& scratch = per_thread<Buffer<float>>([] {});
   Eigen::Map<Eigen::ArrayXf> fine(scratch.reserve(2 * count), count);
   ops_.sample(pixels_of(frame.image), samples, fine.data());
 

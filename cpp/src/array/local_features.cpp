@@ -1,6 +1,7 @@
 #include "array/local_features.h"
 
 #include "base/buffer.h"
+#include "base/per_thread.h"
 #include "base/statistics.h"
 #include "base/thread_pool.h"
 
@@ -45,7 +46,7 @@ void LocalFeatures::add_block(const Frame& frame, int column, int row, Residuals
   const size_t block = size_t(row) * (2 * out.grid.columns / layout_.columns) + column;
   const BlockModel& model = *models_[out.kinds[block]];
   const int count = model.padded_samples(), samples = layout_.samples();
-  thread_local Buffer<float> scratch;
+  auto& scratch = per_thread<Buffer<float>>([] {});
   float* values = scratch.reserve(4 * count);
   float *shown = values + count, *residual = shown + count, *clipped = residual + count;
   std::fill(values + samples, shown, 0.f);
@@ -110,7 +111,7 @@ void LocalFeatures::visit_row(const Residuals& residuals, int block_row,
   const int width = layout_.columns / 2, height = layout_.rows / 2, stride = planes.stride();
   const int across = residuals.grid.columns / width, band = height * stride;
   const size_t padded = round_up(layout_.elements(), simd::kPadding);
-  thread_local Buffer<float> scratch;
+  auto& scratch = per_thread<Buffer<float>>([] {});
   float* blocks = scratch.reserve(across * kFeatureCount * padded + 3 * band);
   float* tall = blocks + across * kFeatureCount * padded;
   const int used = band - 2 * Planes::kMargin;

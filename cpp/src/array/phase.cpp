@@ -4,6 +4,7 @@
 #include <unsupported/Eigen/FFT>
 
 #include "array/skew.h"
+#include "base/per_thread.h"
 
 namespace flawline::array {
 namespace {
@@ -16,7 +17,7 @@ int bins_for(double pitch) {
 }
 
 Eigen::ArrayXXcf transform(Eigen::ArrayXXcf values) {
-  thread_local Eigen::FFT<float> fft;
+  auto& fft = per_thread<Eigen::FFT<float>>([] {});
   for (int axis = 0; axis < 2; ++axis) {
     Eigen::ArrayXXcf out(values.rows(), values.cols());
     for (int k = 0; k < values.cols(); ++k) {

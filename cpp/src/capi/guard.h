@@ -41,8 +41,9 @@ T*& cleared(T** handle, const char* name) {
 // later header.
 template <class Struct>
 Struct& sized(Struct* value, const char* name) {
-  require(given(value, name).size >= sizeof(Struct), "the size field of ", name, " is ",
-          value->size, ", but must be the struct's sizeof, ", sizeof(Struct));
+  const uint32_t size = given(value, name).size;
+  require(size >= sizeof(Struct), "the size field of ", name, " is ", size,
+          ", but must be the struct's sizeof, ", sizeof(Struct));
   return *value;
 }
 

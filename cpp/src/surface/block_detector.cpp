@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/per_thread.h"
 #include "surface/seams.h"
 #include "surface/spots.h"
 
@@ -351,8 +352,8 @@ class Block {
 }  // namespace
 
 BlockFindings detect_block(const Scan& scan, const Background& background, int band, int block) {
-  thread_local Buffer<Workspace> space(1);
-  return Block(scan, background, band, block, space[0]).detect();
+  auto& space = per_thread<Buffer<Workspace>>([] {});
+  return Block(scan, background, band, block, *space.reserve(1)).detect();
 }
 
 }  // namespace flawline::surface

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/per_thread.h"
 #include "base/thread_pool.h"
 
 namespace flawline::svdd {
@@ -118,8 +119,8 @@ void Panel::scan(int count, const RowSource& source, const RowSink& sink) const 
   const int step = block * static_cast<int>(std::ceil(kTaskWork / block_work));
   const size_t row_bytes = space_.row_bytes(), width = padded_size();
   parallel_for(divide_up(count, step), [&](int task) {
-    thread_local Buffer<uint8_t> scratch;
-    thread_local Buffer<float> block_exponents;
+    auto& scratch = per_thread<Buffer<uint8_t>>([] {});
+    auto& block_exponents = per_thread<Buffer<float>>([] {});
     uint8_t* prepared = scratch.reserve(block * row_bytes);
     float* out = block_exponents.reserve(block * width);
     const void* rows[kLongBlock];
