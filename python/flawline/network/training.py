@@ -23,7 +23,7 @@ from .zfnet import ZFNet
 _CHECKPOINT_SECONDS = 60
 _PAPER_SGD = {"lr": 0.001, "momentum": 0.9}
 _PLAIN_SHARE = 0.005  # of the steps from scratch, taken without the scaffolding
-_CPU_NARROWING = 4  # at full width a step takes seconds
+_CPU_NARROWING = 2  # full width takes three times as long
 _STEPS_PER_LOOK = 20  # looking at the loss waits for the GPU
 
 
@@ -59,7 +59,9 @@ class _Batches(torch.utils.data.Dataset):
 def _loss(
     model: nn.Module, tiles: torch.Tensor, labels: torch.Tensor, maps: torch.Tensor | None = None
 ) -> torch.Tensor:
-    with torch.autocast("cuda", torch.bfloat16, enabled=tiles.is_cuda):
+    # Where bfloat16 is emulated, it is slower than float32.
+    in_hardware = tiles.is_cuda or torch.cpu._is_avx512_bf16_supported()
+    with torch.autocast(tiles.device.type, torch.bfloat16, enabled=in_hardware):
         logits, mapped = model((tiles / STEPS).to(memory_format=torch.channels_last))
     loss = functional.binary_cross_entropy_with_logits(logits.float(), labels)
     if maps is None:
