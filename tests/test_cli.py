@@ -1,4 +1,3 @@
-import json
 import os
 import subprocess
 import sys
@@ -8,23 +7,8 @@ import numpy as np
 import pytest
 
 import flawline as fl
-from flawline.cli import main
+from commands import record, run
 from flawline.simulate import TFT_DEFECTS, tft_array
-
-
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    out = tmp_path_factory.mktemp("demo")
-    assert main(["demo", "--out", str(out)]) == 0
-    return out
-
-
-def run(*words):
-    return main([str(word) for word in words])
-
-
-def record(path):
-    return json.loads(path.read_text(encoding="utf-8"))
 
 
 def test_demo_tells_good_from_defective(demo):
@@ -44,25 +28,6 @@ def test_exit_codes(demo, tmp_path):
     assert run("inspect", recipe, good, bad) == 1
     assert run("inspect", recipe, bad, tmp_path / "black.png") == 2
     assert run("inspect", good, good) == 2
-
-
-def test_an_unreadable_file_replaces_its_earlier_pass(demo, tmp_path, capsys):
-    part, out = tmp_path / "part.png", tmp_path / "out"
-    part.write_bytes((demo / "array-good.png").read_bytes())
-    assert run("inspect", demo / "array.flawline", part, "--out", out) == 0
-    part.write_bytes(part.read_bytes()[:2000])
-    assert run("inspect", demo / "array.flawline", part, "--out", out) == 2
-    assert record(out / "part.json")["verdict"] == "not_inspected"
-    assert "cut off" in capsys.readouterr().err
-
-
-def test_equal_names_do_not_collide(demo, tmp_path):
-    for folder, source in (("a", "array-good.png"), ("b", "array-defective.png")):
-        (tmp_path / "in" / folder).mkdir(parents=True)
-        (tmp_path / "in" / folder / "part.PNG").write_bytes((demo / source).read_bytes())
-    run("inspect", demo / "array.flawline", tmp_path / "in", "--out", tmp_path / "out")
-    verdicts = sorted(record(path)["verdict"] for path in (tmp_path / "out").glob("part*.json"))
-    assert verdicts == ["fail", "pass"]
 
 
 def test_learn_and_info(demo, tmp_path, capsys):

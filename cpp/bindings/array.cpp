@@ -1,3 +1,4 @@
+#include <pybind11/eigen.h>
 #include <pybind11/stl.h>
 
 #include "array/cell_cutter.h"
@@ -47,6 +48,39 @@ py::list cut_cells(const CellCutter& cutter, const Warp& warp, const py::object&
   return regions;
 }
 
+py::array_t<float> render(const ScoreGrid& grid) {
+  py::array_t<float> out({grid.area.y1, grid.area.x1});
+  float* values = out.mutable_data();
+  {
+    const NativeCall call;
+    grid.render(values);
+  }
+  return out;
+}
+
+// For pickling: what rendering needs, which is far smaller than what it gives.
+py::tuple state_of(const ScoreGrid& grid) {
+  py::list boxes;
+  for (const Box& box : {grid.area, grid.periods}) boxes.append(to_tuple(box));
+  for (const Box& box : grid.hidden) boxes.append(to_tuple(box));
+  return py::make_tuple(grid.warp.terms(), grid.warp.reach(), grid.across, grid.down, boxes,
+                        to_array(grid.scores));
+}
+
+ScoreGrid grid_from(const py::tuple& state) {
+  std::vector<Box> boxes;
+  for (const auto& [x0, y0, x1, y1] : state[4].cast<std::vector<std::array<int, 4>>>()) {
+    boxes.push_back({x0, y0, x1, y1});
+  }
+  ScoreGrid grid(Warp(state[0].cast<Warp::Terms>(), state[1].cast<Point>()), boxes.at(0),
+                 boxes.at(1), state[2].cast<int>(), state[3].cast<int>());
+  const auto scores = state[5].cast<Dense<float>>();
+  require(size_t(scores.size()) == grid.scores.size(), "the pickled scores are damaged");
+  std::copy_n(scores.data(), scores.size(), grid.scores.begin());
+  grid.hidden.assign(boxes.begin() + 2, boxes.end());
+  return grid;
+}
+
 }  // namespace
 
 void bind_array(py::module_& module) {
@@ -88,15 +122,9 @@ void bind_array(py::module_& module) {
       }))
       .def("cut", cut_cells);
 
-  py::class_<ScoreGrid>(module, "ScoreGrid").def("render", [](const ScoreGrid& grid) {
-    py::array_t<float> out({grid.area.y1, grid.area.x1});
-    float* values = out.mutable_data();
-    {
-      const NativeCall call;
-      grid.render(values);
-    }
-    return out;
-  });
+  py::class_<ScoreGrid>(module, "ScoreGrid")
+      .def("render", render)
+      .def(py::pickle(&state_of, &grid_from));
 
   py::class_<Recipe>(module, "ArrayRecipe")
       .def(py::init([](const py::dict& fields) {

@@ -94,10 +94,10 @@ py::list to_list(const std::vector<Defect>& defects, size_t first) {
 
 py::dict to_dict(const Result& result) {
   using namespace py::literals;
-  return py::dict("verdict"_a = kVerdictNames[static_cast<int>(result.verdict)],
-                  "reason"_a = result.reason, "defects"_a = to_list(result.defects),
-                  "width"_a = result.width, "height"_a = result.height,
-                  "coverage"_a = result.coverage());
+  return py::dict(
+      "verdict"_a = kVerdictNames[static_cast<int>(result.verdict)], "reason"_a = result.reason,
+      "defects"_a = to_list(result.defects), "width"_a = result.width, "height"_a = result.height,
+      "coverage"_a = result.coverage(), "inspected_px"_a = std::llround(result.inspected_pixels));
 }
 
 NativeCall::NativeCall(int threads)

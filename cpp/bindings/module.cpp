@@ -14,6 +14,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("get_threads", threads, "The most threads that one call uses.");
   module.def("set_threads", set_threads, py::arg("count"),
              "Limit the threads of each call; 0 restores the default.");
+  module.def("limit_this_thread", limit_this_thread);
   module.def("simd_level", [] { return simd::level().name; }, "The instruction set in use.");
   module.def("set_simd_level", simd::set_level);
   module.def("simd_levels", [] {

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from ._core import set_threads as set_threads
     from ._core import simd_level as simd_level
     from .array.inspector import ArrayInspector as ArrayInspector
+    from .batch.running import inspect_many as inspect_many
     from .io.images import read_image as read_image
     from .limits import Limit as Limit
     from .loading import load as load
@@ -33,6 +34,7 @@ _HOMES = {
     "SVDD": "svdd.estimators",
     "SurfaceInspector": "surface.inspector",
     "get_threads": "_core",
+    "inspect_many": "batch.running",
     "load": "loading",
     "read_image": "io.images",
     "set_threads": "_core",

@@ -26,3 +26,10 @@ def load(path: str | os.PathLike[str]) -> Any:
     except (KeyError, TypeError, ValueError) as error:
         raise _core.RecipeError(f"{os.fspath(path)}: unusable recipe: {error}") from error
     raise _core.RecipeError(f"{os.fspath(path)}: the recipe is of an unknown type")
+
+
+def load_inspector(path: str | os.PathLike[str]) -> Any:
+    recipe = load(path)
+    if not hasattr(recipe, "inspect"):
+        raise ValueError(f"{path} holds a one-class detector, which does not inspect images")
+    return recipe

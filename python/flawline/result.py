@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
+from .errors import describe
+
 if TYPE_CHECKING:
     from .surface.tiles import Tile
 
@@ -36,7 +38,7 @@ class Defect:
     crop_box: Box = field(repr=False)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Result:
     verdict: Literal["pass", "fail", "not_inspected"]
     reason: str
@@ -44,19 +46,34 @@ class Result:
     width: int
     height: int
     coverage: float  # the share of the pixels outside the ignore mask that was inspected
+    inspected_px: int
+    pixel_size_um: tuple[float, float] | None = None
     tiles: Sequence["Tile"] = ()  # of a surface inspection
-    _render_scores: Callable[[], np.ndarray] | None = field(default=None, repr=False, compare=False)
+    _render_scores: Callable[[], np.ndarray] | None = field(default=None, compare=False)
 
     @classmethod
     def _from_core(cls, found: dict[str, Any], **extras: Any) -> Self:
         found["defects"] = [Defect(*row) for row in found["defects"]]
         return cls(**found, **extras)
 
+    @classmethod
+    def _of_error(cls, error: BaseException) -> Self:
+        return cls("not_inspected", describe(error), [], 0, 0, 0.0, 0)
+
     def score_map(self) -> np.ndarray:
         """Height × width scores of an array inspection: over 1 is a defect, NaN not inspected."""
         if self._render_scores is None:
             raise ValueError("only the result of an array inspection has a score map")
         return self._render_scores()
+
+    def __repr__(self) -> str:
+        size = f"{self.width} x {self.height} px"
+        return f"<Result: {self.verdict} ({self.reason}), {len(self.defects)} defects in {size}>"
+
+    def _repr_html_(self) -> str:
+        from .report.review import notebook_html
+
+        return notebook_html(self)
 
     def __bool__(self) -> bool:
         # `if recipe.inspect(image):` would otherwise pass every part.

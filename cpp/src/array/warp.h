@@ -13,12 +13,17 @@ using Point = Eigen::Vector2d;
 // A cubic map from lattice coordinates, in periods, to the image, where pixel centres are whole.
 class Warp {
  public:
+  static constexpr int kTerms = 10;
+  using Terms = Eigen::Matrix<double, 2, kTerms>;
   struct Observation {
     Point lattice, image;
   };
 
   // An affine map that takes (0, 0) to `origin`. `reach` is half the image's size in periods.
   Warp(const Point& origin, const Eigen::Matrix2d& axes, const Point& reach);
+  Warp(const Terms& terms, const Point& reach) : reach_(reach), prior_(terms), terms_(terms) {}
+  const Terms& terms() const { return terms_; }
+  const Point& reach() const { return reach_; }
 
   Point operator()(const Point& lattice) const { return terms_ * monomials(lattice); }
   Eigen::Matrix2d jacobian(const Point& lattice) const;
@@ -37,9 +42,7 @@ class Warp {
   void fit(const std::vector<Observation>& observations, double tolerance);
 
  private:
-  static constexpr int kTerms = 10;
   using Monomials = Eigen::Matrix<double, kTerms, 1>;
-  using Terms = Eigen::Matrix<double, 2, kTerms>;
   Monomials monomials(const Point& lattice) const;
 
   Point reach_;

@@ -29,6 +29,7 @@ constexpr double kPollSeconds = 0.05;
 constexpr double kSpinSeconds = 100e-6;
 
 std::atomic<int> chosen_threads{0};
+thread_local int own_limit = 0;
 thread_local CallScope* scope = nullptr;
 
 double now() {
@@ -153,6 +154,7 @@ int threads() {
   for (const CallScope* level = scope; level; level = level->outer_) {
     if (level->threads_ > 0) return level->threads_;
   }
+  if (own_limit > 0) return own_limit;
   if (const int chosen = chosen_threads) return chosen;
   static const int fallback = default_threads();
   return fallback;
@@ -163,6 +165,8 @@ void set_threads(int count) {
           kMaxThreads, ", or 0 for the default");
   chosen_threads = count;
 }
+
+void limit_this_thread(int count) { own_limit = std::min(count, kMaxThreads); }
 
 CallScope::CallScope(int threads, std::function<void()> poll)
     : threads_(std::min(threads, kMaxThreads)),

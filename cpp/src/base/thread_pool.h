@@ -4,11 +4,12 @@
 
 namespace flawline {
 
-// The most threads that a call may use: the innermost CallScope's, else set_threads', else
-// FLAWLINE_THREADS, else the cores that the process may run on.
+// The most threads that a call may use: the innermost CallScope's, else limit_this_thread's, else
+// set_threads', else FLAWLINE_THREADS, else the cores that the process may run on.
 int threads();
 // Zero restores the default.
 void set_threads(int count);
+void limit_this_thread(int count);
 
 // Settings for the calls that this thread makes while the scope lives. `poll` runs on this thread
 // a few times a second during long work, and cancels the work by throwing.

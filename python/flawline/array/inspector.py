@@ -78,7 +78,8 @@ class ArrayInspector(Recipe):
         pixels = as_image(image)
         mask = as_mask(ignore, pixels.shape)
         found, scores = self._native.inspect(pixels, mask)
-        return Result._from_core(found, _render_scores=_ScoreMap(scores, pixels.shape))
+        render = partial(_render, scores, pixels.shape)
+        return Result._from_core(found, pixel_size_um=self.pixel_size_um, _render_scores=render)
 
     @property
     def pitch(self) -> tuple[float, float]:
@@ -105,16 +106,5 @@ class ArrayInspector(Recipe):
         self._fields, self._native = fields, _core.ArrayRecipe(fields)
 
 
-class _ScoreMap:
-    """Renders the scores only when they are asked for."""
-
-    def __init__(self, scores: _core.ScoreGrid | None, shape: tuple[int, ...]) -> None:
-        self._scores, self._shape = scores, shape
-
-    def __call__(self) -> np.ndarray:
-        if self._scores is None:
-            return np.full(self._shape, np.nan, np.float32)
-        return self._scores.render()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return partial, (np.copy, self())
+def _render(scores: _core.ScoreGrid | None, shape: tuple[int, ...]) -> np.ndarray:
+    return np.full(shape, np.nan, np.float32) if scores is None else scores.render()

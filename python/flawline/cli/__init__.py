@@ -1,27 +1,20 @@
 """The `flawline` command. Each subcommand's module is imported only when it runs."""
 
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from ..errors import describe
 from .arguments import build_parser
 
 EXIT_PASS, EXIT_DEFECTS, EXIT_ERROR = 0, 1, 2
 
 
-def describe(error: BaseException) -> str:
-    """One line that names the cause."""
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
-    if isinstance(error, MemoryError):
-        return "there is not enough memory"
-    message = " ".join(str(error).split())
-    expected = isinstance(error, OSError | ValueError | ImportError)
-    return message if expected else f"{type(error).__name__}: {message}"
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name must not end a batch
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if arguments.threads:
             from .. import set_threads

@@ -108,8 +108,20 @@ def build_parser() -> argparse.ArgumentParser:
     _add_images(inspect)
     inspect.add_argument("--device", default="cpu", help="for the network: cpu, cuda or cuda:N")
     inspect.add_argument("--engine", help="on a GPU: tensorrt, or torch")
-    inspect.add_argument("--out", type=Path, metavar="DIR", help="for JSON results and overlays")
-    inspect.add_argument("--no-overlays", action="store_true", help="write no pictures")
+    inspect.add_argument("--out", type=Path, metavar="DIR", help="for JSON, CSV and the report")
+    inspect.add_argument("--no-pictures", action="store_true", help="no overlays and no crops")
+    inspect.add_argument("--klarf", action="store_true", help="also write KLARF 1.2 files")
+    inspect.add_argument("--lot", default="LOT", help="KLARF's LotID")
+    inspect.add_argument("--step", default="INSPECTION", help="KLARF's StepID")
+    inspect.add_argument("--scheduler", metavar="ADDRESS", help="of a Dask cluster to run on")
+
+    trend = commands.add_parser("trend", parents=[shared], help="relate results to the process")
+    trend.add_argument("results", nargs="+", type=Path, metavar="DIR", help="from inspect --out")
+    trend.add_argument("--parameters", type=Path, metavar="CSV", help="a row for each part")
+    trend.add_argument(
+        "--order", choices=["time", "name"], default="time", help="of the image files"
+    )
+    trend.add_argument("--out", type=Path, metavar="DIR", help="for trend.html and trend.json")
 
     train = commands.add_parser("train", parents=[shared], help="train or fine-tune ZF-Net")
     _add_sample_sources(train)

@@ -10,9 +10,9 @@ from ..evaluation.scores import Evaluation
 from ..io.atomic import write_atomically
 from ..io.boxes import read_boxes
 from ..io.paths import find_images
+from ..loading import load_inspector
 from ..surface.inspector import SurfaceInspector
 from . import EXIT_PASS
-from .inspect import load_inspector
 from .samples import load_samples
 
 # Keeps simulated test patches apart from those that `train` makes from the same seed.

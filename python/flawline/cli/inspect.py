@@ -1,64 +1,70 @@
 """flawline inspect"""
 
-import json
+import os
 import sys
 from argparse import Namespace
+from collections import Counter
+from concurrent.futures import Executor
+from contextlib import ExitStack, closing
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from ..io.atomic import write_atomically
-from ..io.bands import is_streamable
-from ..io.images import Image, read_image
-from ..io.paths import OVERLAY_SUFFIX, find_images, output_names
-from ..loading import load
-from ..recipe import Recipe
-from ..report.record import to_record
-from ..result import Result
-from . import EXIT_DEFECTS, EXIT_ERROR, EXIT_PASS, describe
+from tqdm import tqdm
+
+from ..batch.folder import open_folder
+from ..batch.jobs import Job, Outputs, do_job, failed
+from ..batch.running import run_in_order
+from ..io.paths import find_images
+from ..loading import load_inspector
+from ..report.klarf import Lot
+from . import EXIT_DEFECTS, EXIT_ERROR, EXIT_PASS
 from .masks import masks_for
 
 _EXIT_CODES = {"pass": EXIT_PASS, "fail": EXIT_DEFECTS, "not_inspected": EXIT_ERROR}
-
-
-def load_inspector(path: Path) -> Any:
-    recipe = load(path)
-    if not isinstance(recipe, Recipe):
-        raise ValueError(f"{path} holds a one-class detector, which does not inspect images")
-    return recipe
 
 
 def inspect_files(
     recipe: Any,
     paths: list[Path],
     out: Path | None,
-    masks: list[Any] | None = None,
-    overlays: bool = True,
+    outputs: Outputs,
+    ignore: Path | None = None,
+    executor: Executor | None = None,
 ) -> int:
-    if out is not None:
-        out.mkdir(parents=True, exist_ok=True)
-    worst = EXIT_PASS
-    masks = masks or [None] * len(paths)
-    for path, name, ignore in zip(paths, output_names(paths), masks, strict=True):
-        try:
-            image: Image | None = path if is_streamable(path) else read_image(path)
-            result = recipe.inspect(image, ignore)
-        except (OSError, ValueError, MemoryError, RuntimeError) as error:
-            # Recorded too, so that no earlier "pass" stays behind under this name.
-            image, result = None, Result("not_inspected", describe(error), [], 0, 0, 0)
-        stream = sys.stderr if image is None else sys.stdout
-        print(f"{path}: {result.verdict} ({result.reason})", file=stream)
-        worst = max(worst, _EXIT_CODES[result.verdict])
-        if out is None:
-            continue
-        record = json.dumps(to_record(result, str(path)), allow_nan=False)
-        write_atomically(out / f"{name}.json", record.encode())
-        if overlays and image is not None:
-            from ..report.overlay import overlay_png
+    jobs = [
+        Job(Path(os.path.abspath(path)), str(path), mask)  # noqa: PTH100 (it follows no links)
+        for path, mask in zip(paths, masks_for(paths, ignore), strict=True)
+    ]
+    verdicts: Counter[str] = Counter()
+    reused = 0
+    with ExitStack() as stack:
+        folder = stack.enter_context(open_folder(out)) if out else None
+        jobs = folder.plan(jobs, recipe, outputs) if folder else jobs
+        outcomes = run_in_order(do_job, failed, recipe, jobs, paths, executor)
+        stack.enter_context(closing(outcomes))
+        bar = stack.enter_context(tqdm(jobs, unit=" images", disable=None, leave=False))
+        for job, fresh in zip(bar, outcomes, strict=True):
+            outcome = folder.store(job, fresh) if folder else fresh
+            assert outcome is not None
+            verdicts[outcome.verdict] += 1
+            reused += fresh is None
+            stream = sys.stderr if outcome.is_error else sys.stdout
+            show: Any = bar.write if stream.isatty() else print
+            show(f"{job.shown}: {outcome.verdict} ({outcome.reason})", file=stream)
+    if len(jobs) > 1:
+        counts = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in _EXIT_CODES)
+        earlier = f"; {reused} were up to date" if reused else ""
+        print(f"{len(jobs)} images: {counts}{earlier}", file=sys.stderr)
+    return max(_EXIT_CODES[verdict] for verdict in +verdicts)
 
-            write_atomically(out / f"{name}{OVERLAY_SUFFIX}", overlay_png(image, result))
-        else:
-            (out / f"{name}{OVERLAY_SUFFIX}").unlink(missing_ok=True)
-    return worst
+
+def _cluster(address: str) -> Any:
+    if not find_spec("distributed"):
+        raise ImportError("--scheduler needs Dask: install flawline[dask]")
+    from distributed import Client
+
+    return Client(address, set_as_default=False)
 
 
 def run(arguments: Namespace) -> int:
@@ -67,5 +73,11 @@ def run(arguments: Namespace) -> int:
         if not hasattr(recipe, "with_device"):
             raise ValueError("--device and --engine are for surface recipes")
         recipe = recipe.with_device(arguments.device, arguments.engine)
-    masks = masks_for(paths, arguments.ignore)
-    return inspect_files(recipe, paths, arguments.out, masks, not arguments.no_overlays)
+    if arguments.klarf and not (arguments.out and recipe.pixel_size_um):
+        raise ValueError("--klarf needs --out, and a recipe that was learned with --pixel-size-um")
+    lot = Lot(arguments.lot, arguments.step, arguments.recipe.stem) if arguments.klarf else None
+    outputs = Outputs(not arguments.no_pictures, lot)
+    with ExitStack() as stack:
+        client = arguments.scheduler and stack.enter_context(_cluster(arguments.scheduler))
+        executor = client.get_executor(pure=False) if client else None
+        return inspect_files(recipe, paths, arguments.out, outputs, arguments.ignore, executor)

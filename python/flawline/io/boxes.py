@@ -11,6 +11,7 @@ import numpy as np
 
 from ..result import Box
 from .labels import IMAGE_COLUMN
+from .names import match_names
 from .tables import read_table
 
 _EDGES = (
@@ -69,26 +70,14 @@ def holds_boxes(path: Path) -> bool:
 
 
 def read_boxes(path: Path, images: Sequence[Path]) -> list[list[Labelled]]:
-    """The boxes of each image. A name is a path's end, in any case, with or without its suffix."""
+    """The boxes of each image."""
     if path.is_dir() or path.suffix.lower() == ".xml":
         named = _from_voc(sorted(path.rglob("*.[xX][mM][lL]")) if path.is_dir() else [path])
     else:
         named = _from_table(path)
-    places = defaultdict(set)
-    for index, image in enumerate(images):
-        for whole in (image.absolute(), image.absolute().with_suffix("")):
-            for depth in range(1, len(whole.parts) + 1):
-                places[Path(*whole.parts[-depth:]).as_posix().casefold()].add(index)
     found: list[list[Labelled]] = [[] for _ in images]
-    for name, boxes in named.items():
-        written = Path(name.replace("\\", "/").casefold())
-        matches = places.get(written.as_posix()) or places.get(written.name, set())
-        if len(matches) > 1:
-            raise ValueError(
-                f"{path}: {name} could be any of {len(matches)} images; give its folder too"
-            )
-        for index in matches:
-            found[index] += boxes
+    for name, index in match_names(named, images, path).items():
+        found[index] += named[name]
     if not any(found):
         raise ValueError(f"{path} has no boxes for any of these images")
     return found

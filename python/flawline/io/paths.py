@@ -1,9 +1,6 @@
 """Expands what users name on the command line into image files."""
 
 import glob
-import hashlib
-import os
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -31,14 +28,3 @@ def find_images(names: Iterable[str]) -> list[Path]:
         for path in paths:
             found.setdefault(path.absolute(), path)
     return list(found.values())
-
-
-def output_names(paths: list[Path]) -> list[str]:
-    """Each file's stem, with a digest of its path where two would collide."""
-    counts = Counter(path.stem.casefold() for path in paths)
-    return [
-        path.stem
-        if counts[path.stem.casefold()] == 1
-        else f"{path.stem}-{hashlib.sha256(os.fsencode(path.absolute())).hexdigest()[:8]}"
-        for path in paths
-    ]

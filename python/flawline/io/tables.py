@@ -5,7 +5,11 @@ import io
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+
+NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,2})?", re.IGNORECASE)
+_PERHAPS_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 
 
 @dataclass(frozen=True)
@@ -16,17 +20,31 @@ class Table:
     delimiter: str
 
     def column(self, aliases: Collection[str]) -> int | None:
-        return next((k for k, name in enumerate(self.names) if _key(name) in aliases), None)
+        """That of the first alias that names one."""
+        keys = [_key(name) for name in self.names]
+        return next((keys.index(alias) for alias in aliases if alias in keys), None)
 
     def number(self, line: int, column: int, cell: str) -> float:
         """With a decimal point or a decimal comma."""
-        # Spreadsheets that part columns by semicolons also write 1.300 for 1300.
-        marks = "[.,]" if self.delimiter != "," else ","
-        if re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}{marks}\d{{3}}", cell):
+        if not NUMBER.fullmatch(cell):
+            raise self.error(line, f"{self.names[column]} is {cell!r}, but must be a plain number")
+        # A spreadsheet may write 1.300 or 1,300 for 1300. Its other numbers tell.
+        doubtful = _PERHAPS_THOUSANDS.fullmatch(cell)
+        if doubtful and self._decimal_marks != {doubtful[1]}:
             raise self.error(line, f"{cell!r} is ambiguous: save numbers without thousands marks")
-        if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,2})?", cell, re.IGNORECASE):
-            raise self.error(line, f"{self.names[column]} is {cell!r}, but must be a number")
         return float(cell.replace(",", "."))
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        marks = {
+            mark
+            for _, cells in self.rows
+            for cell in cells
+            if NUMBER.fullmatch(cell) and not _PERHAPS_THOUSANDS.fullmatch(cell)
+            for mark in ".,"
+            if mark in cell
+        }
+        return marks or ({"."} if self.delimiter == "," else set())
 
     def error(self, line: int, problem: str) -> ValueError:
         return ValueError(f"{self.path}, line {line}: {problem}")

@@ -20,6 +20,11 @@ def is_clean(category: str) -> bool:
     return category.strip().casefold().replace(" ", "_").replace("-", "_") in CLEAN_NAMES
 
 
+def is_own_class(category: str) -> bool:
+    """A defect that measurement does not know. The paper's categories are geometry."""
+    return category not in _core.CATEGORIES and not is_clean(category)
+
+
 @dataclass(frozen=True)
 class Network:
     model: bytes
@@ -54,12 +59,10 @@ class Network:
 
     def fields(self, threshold: float, all_tiles: bool) -> Fields:
         clean = [is_clean(name) for name in self.categories]
-        # The paper's categories are geometry, which the limits judge by measurement.
-        fails = [not (is_clean(name) or name in _core.CATEGORIES) for name in self.categories]
         return {
             "model": np.frombuffer(self.model, np.uint8),
             "categories": "\n".join(self.categories),
-            "fails": np.array(fails, np.uint8),
+            "fails": np.array(list(map(is_own_class, self.categories)), np.uint8),
             "clean_category": clean.index(True) if any(clean) else -1,
             "threshold": threshold,
             "all_tiles": all_tiles,

@@ -1,35 +1,122 @@
-"""A result as plain data, for JSON."""
+"""A result as plain data, as result.schema.json describes it. Every report is made from this."""
 
-from dataclasses import asdict, fields
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import fields
+from operator import attrgetter
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+import orjson
+
+from ..errors import printable
+from ..network.stored import is_clean, is_own_class
 from ..result import Defect, Result
-from ..surface.tiles import Tiles
+from ..surface.tiles import Tile, Tiles
 
-SCHEMA_VERSION = 1
-_DEFECT_FIELDS = [field.name for field in fields(Defect) if not field.name.startswith("crop")]
+Record = dict[str, Any]
+FORMAT, SCHEMA_VERSION = "flawline result", 1
+PRIVATE_FOLDER = ".flawline"
+NUMBERS = [
+    field.name
+    for field in fields(Defect)
+    if field.name not in ("kind", "box", "path", "crop", "crop_box")
+]
+REVIEW = "tile to review"
 
 
-def _rounded(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return [_rounded(part) for part in value]
-    return round(value, 3) if isinstance(value, float) else value
+def _defect_records(defects: list[Defect]) -> list[Record]:
+    if not defects:
+        return []
+    numbers = np.array(list(map(attrgetter(*NUMBERS), defects)), float).round(3)
+    rows = np.where(np.isnan(numbers), None, numbers).tolist()  # type: ignore[call-overload]
+    keys = "kind", "box", *NUMBERS, "path"
+    return [
+        dict(zip(keys, (d.kind, d.box, *row, d.path and np.round(d.path, 3).tolist()), strict=True))
+        for d, row in zip(defects, rows, strict=True)
+    ]
 
 
-def to_record(result: Result, image: str) -> dict[str, Any]:
-    tiles = result.tiles
+def _tile_record(tile: Tile) -> Record:
+    record = {name: getattr(tile, name) for name in Tile.__slots__}
+    return record | {"probabilities": {k: round(p, 6) for k, p in tile.probabilities.items()}}
+
+
+def to_record(result: Result, image: str) -> Record:
+    tiles = result.tiles.noted() if isinstance(result.tiles, Tiles) else []
     return {
+        "format": FORMAT,
         "schema_version": SCHEMA_VERSION,
-        "image": image,
+        "image": printable(image),
         "verdict": result.verdict,
         "reason": result.reason,
         "width": result.width,
         "height": result.height,
         "coverage": result.coverage,
-        "defects": [
-            {name: _rounded(getattr(defect, name)) for name in _DEFECT_FIELDS}
-            for defect in result.defects
-        ],
-        # A tile that is not listed has no defects.
-        "tiles": [asdict(tile) for tile in tiles.noted()] if isinstance(tiles, Tiles) else [],
+        "inspected_px": result.inspected_px,
+        "pixel_size_um": result.pixel_size_um,
+        "defects": _defect_records(result.defects),
+        "tiles": list(map(_tile_record, tiles)),
     }
+
+
+def findings(record: Record) -> list[Record]:
+    """The defects, then the tiles that only the network objects to, in the same form.
+
+    Without those, a part that failed on a class of the user's own would look clean.
+    """
+    flagged = []
+    for tile in record["tiles"]:
+        own = list(filter(is_own_class, tile["categories"]))
+        for kind in own or [REVIEW] * tile["review"]:
+            x0, y0, x1, y1 = tile["box"]
+            known = {
+                "x": (x0 + x1) / 2,
+                "y": (y0 + y1) / 2,
+                "score": tile["probabilities"].get(kind),
+            }
+            flagged.append({"kind": kind, "box": tile["box"]} | dict.fromkeys(NUMBERS) | known)
+    return record["defects"] + flagged
+
+
+def tile_categories(tile: Record) -> list[str]:
+    """The paper's categories as measured, and the user's own as the network judged."""
+    measured = [name for name in tile["measured"] if not is_clean(name)]
+    return measured + list(filter(is_own_class, tile["categories"]))
+
+
+def category_counts(record: Record) -> dict[str, int]:
+    """Defects by kind, and tiles by category."""
+    kinds = Counter(defect["kind"] for defect in record["defects"])
+    tiles = Counter(f"tiles: {name}" for tile in record["tiles"] for name in tile_categories(tile))
+    return kinds | tiles
+
+
+def pictures_name(name: str) -> str:
+    return f"{PRIVATE_FOLDER}/{name}.pictures"
+
+
+def natural_key(text: str) -> list[Any]:
+    """Sorts part2 before part10."""
+    return [int(part) if k % 2 else part for k, part in enumerate(re.split(r"([0-9]+)", text))]
+
+
+def read_record(file: Path) -> Record | None:
+    """None for a file that is no result."""
+    try:
+        record = orjson.loads(file.read_bytes())
+    except (orjson.JSONDecodeError, IsADirectoryError):
+        return None
+    if not isinstance(record, dict) or record.get("format") != FORMAT:
+        return None
+    if record["schema_version"] > SCHEMA_VERSION:
+        raise ValueError(f"{file} is from a newer release: upgrade flawline")
+    return record
+
+
+def read_records(folder: Path) -> Iterator[tuple[Path, Record]]:
+    for file in sorted(folder.glob("*.json"), key=lambda file: natural_key(file.name)):
+        if (record := read_record(file)) is not None:
+            yield file, record

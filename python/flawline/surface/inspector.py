@@ -209,7 +209,7 @@ class SurfaceInspector(Recipe):
                 engine or open_gpu_engine(network, index, self._engine), index, gpu_scan
             )
         stream = _core.SurfaceStream(self._native, width, engine)
-        return Scan(stream, network.categories if network else ())
+        return Scan(stream, network.categories if network else (), self.pixel_size_um)
 
     def _scanned(self, image: Image, ignore: Any, engine: Engine | None) -> Scan:
         if isinstance(image, str | os.PathLike) and is_streamable(image):

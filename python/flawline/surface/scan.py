@@ -14,9 +14,14 @@ from .tiles import Tiles
 class Scan:
     """Made by SurfaceInspector.stream. Leaving its `with` block finishes it."""
 
-    def __init__(self, stream: _core.SurfaceStream, categories: tuple[str, ...]) -> None:
+    def __init__(
+        self,
+        stream: _core.SurfaceStream,
+        categories: tuple[str, ...],
+        pixel_size_um: tuple[float, float] | None,
+    ) -> None:
         self._stream: _core.SurfaceStream | None = stream
-        self._categories = categories
+        self._categories, self._pixel_size_um = categories, pixel_size_um
         self._result: Result | None = None
 
     def push(self, rows: np.ndarray, ignore: Any = None) -> list[Defect]:
@@ -58,5 +63,5 @@ class Scan:
         found = done["result"]
         tiles = Tiles(found["width"], found["height"], done["tiles"], self._categories)
         self._noise, self._dark_share = done["noise"], done["dark_share"]
-        self._result = Result._from_core(found, tiles=tiles)
+        self._result = Result._from_core(found, pixel_size_um=self._pixel_size_um, tiles=tiles)
         return self._result

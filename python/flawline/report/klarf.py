@@ -1,0 +1,74 @@
+"""KLARF 1.2, the defect list that yield systems load. A part is one die, with y upwards."""
+
+import math
+from typing import NamedTuple
+from urllib.parse import quote
+
+from .. import __version__
+from ..limits import KINDS
+from .record import Record, findings
+
+_COLUMNS = "DEFECTID XREL YREL XINDEX YINDEX XSIZE YSIZE DEFECTAREA DSIZE CLASSNUMBER TEST"
+
+
+class Lot(NamedTuple):
+    name: str
+    step: str
+    setup: str
+
+
+def _text(text: str) -> str:
+    """The format is ASCII and has no escapes: a quote or a semicolon would end the record."""
+    return '"' + quote(text, safe=" !#$&'()*+,/:<=>?@[]^{|}", errors="backslashreplace") + '"'
+
+
+def _listed(head: str, rows: list[str]) -> str:
+    return "\n ".join([head, *rows])
+
+
+def klarf_text(record: Record, name: str, lot: Lot) -> str:
+    across, down = record["pixel_size_um"]
+    width, height = record["width"] * across, record["height"] * down
+    found = findings(record)
+    classes = dict.fromkeys([*KINDS, *sorted({one["kind"] for one in found})])
+    numbers = {kind: number for number, kind in enumerate(classes, 1)}
+    rows = []
+    for index, one in enumerate(found, 1):
+        x0, y0, x1, y1 = one["box"]
+        sizes = (x1 - x0) * across, (y1 - y0) * down
+        area, length = one["area_um2"] or math.prod(sizes), one["length_um"] or max(sizes)
+        rows.append(
+            f"{index} {one['x'] * across:.3f} {height - one['y'] * down:.3f} 0 0 "
+            f"{sizes[0]:.3f} {sizes[1]:.3f} {area:.3f} {length:.3f} {numbers[one['kind']]} 1"
+        )
+    inspected = record["inspected_px"] * across * down
+    per_cm2 = len(rows) * 1e8 / max(inspected, 1)
+    time = record["inspection_time"].astimezone().strftime("%m-%d-%y %H:%M:%S")
+    records = [
+        "FileVersion 1 2",
+        f"FileTimestamp {time}",
+        f'InspectionStationID "flawline" "{__version__}" "flawline"',
+        "SampleType WAFER",
+        f"ResultTimestamp {time}",
+        f"LotID {_text(lot.name)}",
+        f"SampleSize 1 {math.ceil(math.hypot(width, height) / 1000)}",
+        f"SetupID {_text(lot.setup)} {time}",
+        f"StepID {_text(lot.step)}",
+        "SampleOrientationMarkType FLAT",
+        "OrientationMarkLocation DOWN",
+        f"DiePitch {width:.3f} {height:.3f}",
+        "DieOrigin 0.000 0.000",
+        f"WaferID {_text(name)}",
+        "Slot 1",
+        f"SampleCenterLocation {width / 2:.3f} {height / 2:.3f}",
+        _listed(f"ClassLookup {len(numbers)}", [f"{n} {_text(k)}" for k, n in numbers.items()]),
+        "InspectionTest 1",
+        _listed("SampleTestPlan 1", ["0 0"]),
+        f"AreaPerTest {inspected:.10e}",
+        f"DefectRecordSpec {len(_COLUMNS.split())} {_COLUMNS} ",
+        _listed("DefectList", rows),
+        "SummarySpec 5 TESTNO NDEFECT DEFDENSITY NDIE NDEFDIE ",
+        _listed("SummaryList", [f"1 {len(rows)} {per_cm2:.6f} 1 {min(len(rows), 1)}"]),
+        "EndOfFile",
+    ]
+    return ";\n".join(records) + ";\n"

@@ -1,0 +1,83 @@
+"""The pictures of one part: its overlay, and the preview and the crops for the report."""
+
+from base64 import b64encode
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import orjson
+
+from ..io.bands import in_bands
+from ..io.images import Image
+from ..result import Box, Result
+from .overlay import overlay_png
+from .record import Record, findings
+from .selection import most_important
+
+_OVERLAY_SIDE = 2048
+_PREVIEW_PIXELS = 400_000
+_MOST_CROPS = 20_000
+
+
+class _View(NamedTuple):
+    shrunk: np.ndarray
+    step: int
+    crops: list[np.ndarray]
+
+
+def _read(image: Image, result: Result, boxes: list[Box]) -> _View:
+    """In one pass over the image, which may not fit in memory."""
+    step = -(-max(result.width, result.height) // _OVERLAY_SIDE)
+    shrunk = []
+    pieces: list[list[np.ndarray]] = [[] for _ in boxes]
+    tops, bottoms = np.reshape(boxes, (-1, 4))[:, 1::2].T
+    for top, band in in_bands(image, 2 * step * max(1, 128 // step))[1]:
+        # Whole steps, for which OpenCV has a far faster path.
+        padding = 0, -len(band) % step, 0, -result.width % step
+        whole = cv2.copyMakeBorder(band, *padding, cv2.BORDER_REPLICATE) if any(padding) else band
+        size = whole.shape[1] // step, len(whole) // step
+        shrunk.append(cv2.resize(whole, size, interpolation=cv2.INTER_AREA))
+        for k in np.flatnonzero((tops < top + len(band)) & (bottoms > top)):
+            x0, y0, x1, y1 = boxes[k]
+            pieces[k].append(band[max(y0 - top, 0) : y1 - top, x0:x1].copy())
+    return _View(np.vstack(shrunk), step, [np.vstack(one) for one in pieces])
+
+
+def _stretched(grey: np.ndarray) -> np.ndarray:
+    spacing = max(1, int(np.sqrt(grey.size / 20_000)))
+    low, high = np.quantile(grey[::spacing, ::spacing], [0.002, 0.998])
+    margin = max(0.15 * (high - low), 4)
+    scale = 255 / (high - low + 2 * margin)
+    return cv2.addWeighted(grey, scale, grey, 0, (margin - low) * scale, dtype=cv2.CV_8U)
+
+
+def _encoded(suffix: str, picture: np.ndarray, *options: int) -> str:
+    return b64encode(cv2.imencode(suffix, picture, options)[1].data).decode()
+
+
+def crop_pictures(
+    crops: list[np.ndarray | None], found: list[Record], most: int
+) -> list[tuple[int, str]]:
+    """Each finding's index and its PNG file in base64, the most important first."""
+    return [
+        (k, _encoded(".png", cv2.normalize(crop, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)))
+        for k in most_important(found, most)
+        if (crop := crops[k]) is not None
+    ]
+
+
+def draw_pictures(image: Image, result: Result, record: Record) -> tuple[bytes, bytes]:
+    """The overlay's file, and the file that the report takes its pictures from."""
+    found = findings(record)
+    tiles = [one["box"] for one in found[len(result.defects) :]]
+    view = _read(image, result, tiles[: _MOST_CROPS // 10])
+    grey = preview = _stretched(view.shrunk)
+    if (scale := np.sqrt(_PREVIEW_PIXELS / grey.size)) < 0.9:
+        size = np.maximum(np.multiply(grey.shape[::-1], scale).astype(int), 1).tolist()
+        preview = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
+    crops = [defect.crop for defect in result.defects] + view.crops + [None] * len(tiles)
+    pictures = {
+        "preview": _encoded(".jpg", preview, cv2.IMWRITE_JPEG_QUALITY, 50),
+        "crops": crop_pictures(crops, found, _MOST_CROPS),
+    }
+    return overlay_png(grey, view.step, record, found), orjson.dumps(pictures)

@@ -1,0 +1,59 @@
+"""Results as CSV that a spreadsheet opens without running or changing any of it."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .record import NUMBERS, Record, category_counts, findings
+
+START = '\ufeff"image","verdict",'  # without the mark, Excel takes UTF-8 for its code page
+# A spreadsheet that parts cells by semicolons or tabs starts one there, quotes or not.
+_FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[-=+@])")
+_RESULT_COLUMNS = ("verdict", "reason", "width", "height", "coverage", "image_time")
+
+
+def _as_text(text: str) -> str:
+    return _FORMULA.sub(r"\1'", text)
+
+
+def _lines(rows: Iterable[Sequence[Any]], start: str = "") -> bytes:
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
+    return (start + text.getvalue()).encode()
+
+
+def defect_header() -> bytes:
+    return _lines([["image", "verdict", "kind", "x0", "y0", "x1", "y1", *NUMBERS]], START[0])
+
+
+def defect_rows(record: Record) -> bytes:
+    found = findings(record)
+    if not found:
+        return b""
+    part = _as_text(record["image"]), record["verdict"]
+    kinds = {kind: _as_text(kind) for kind in {one["kind"] for one in found}}
+    return _lines((*part, kinds[one["kind"]], *one["box"], *map(one.get, NUMBERS)) for one in found)
+
+
+class ResultTable:
+    """A row for each part, with a column for each category that any of them has."""
+
+    def __init__(self) -> None:
+        self._rows: list[tuple[list[Any], dict[str, int] | None]] = []
+
+    def add(self, record: Record) -> None:
+        cells = [record[name] for name in ("image", *_RESULT_COLUMNS)]
+        cells[0], cells[2] = _as_text(cells[0]), _as_text(cells[2])
+        counts = category_counts(record)
+        # Zeros would say that it was looked at.
+        self._rows.append((cells, counts if counts or record["inspected_px"] else None))
+
+    def content(self) -> bytes:
+        names = sorted({name for _, counts in self._rows for name in counts or ()})
+        rows = [
+            cells + [None if counts is None else counts.get(name, 0) for name in names]
+            for cells, counts in self._rows
+        ]
+        return _lines([["image", *_RESULT_COLUMNS, *map(_as_text, names)], *rows], START[0])

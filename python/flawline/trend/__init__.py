@@ -1,0 +1,1 @@
+"""Many results over time, and beside the process that made the parts."""

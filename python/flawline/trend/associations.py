@@ -1,0 +1,75 @@
+"""Ranks process parameters by how they go with each category's rate."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from .chance import ALPHA, corrected_p, unit_ranks
+from .history import History
+from .parameters import FEWEST_PARTS, Parameters
+
+
+@dataclass(frozen=True)
+class Association:
+    category: str
+    parameter: str
+    form: str  # "value", "distance from its median", or "is <level>"
+    rho: float  # Spearman's
+    interval: tuple[float, float]  # 95%, for this pair alone
+    parts: int
+    p: float  # corrected for all that were tried
+    significant: bool
+
+
+def _forms(parameters: Parameters) -> Iterator[tuple[str, str, np.ndarray]]:
+    for name, values in parameters.numbers.items():
+        yield name, "value", values
+        # A process can leave its window on either side.
+        if len(np.unique(values[np.isfinite(values)])) > 2:
+            distance = np.abs(values - np.nanmedian(values))
+            yield name, "distance from its median", np.round(distance / np.nanmax(distance), 9)
+    for name, cells in parameters.levels.items():
+        for level in sorted(set(cells) - {""}):
+            yield name, f"is {level}", np.where(np.equal(cells, ""), np.nan, np.equal(cells, level))
+
+
+def _is_testable(values: np.ndarray) -> bool:
+    known = values[np.isfinite(values)]
+    return len(known) >= FEWEST_PARTS and known.min() < known.max()
+
+
+def _interval(rho: float, parts: int) -> tuple[float, float]:
+    """With Bonett and Wright's variance for a rank correlation."""
+    middle = np.arctanh(np.clip(rho, -0.999999, 0.999999))
+    reach = 1.96 * np.sqrt((1 + rho**2 / 2) / (parts - 3))
+    return float(np.tanh(middle - reach)), float(np.tanh(middle + reach))
+
+
+def associations(history: History, parameters: Parameters) -> list[Association]:
+    """One for each category and parameter, in its strongest form; the strongest first."""
+    forms = [form for form in _forms(parameters) if _is_testable(form[2])]
+    rates = (history.counts / history.megapixels[:, np.newaxis])[parameters.parts]
+    if not forms:
+        raise ValueError("no process parameter varies from part to part")
+    if not rates.size:
+        return []
+    causes, effects = unit_ranks(np.column_stack([form[2] for form in forms])), unit_ranks(rates)
+    chances = corrected_p(lambda rows: np.abs(causes.T @ rows), effects)
+    strengths, categories = causes.T @ effects, history.categories
+    best: dict[tuple[str, str], tuple[float, Association]] = {}
+    for (name, form, values), row, ps in zip(forms, strengths, chances, strict=True):
+        known = np.isfinite(values)
+        count = int(known.sum())
+        rhos = unit_ranks(values[known, np.newaxis])[:, 0] @ unit_ranks(rates[known])
+        for category, strength, rho, p in zip(
+            categories, row, rhos.tolist(), ps.tolist(), strict=True
+        ):
+            # Of two levels, name the one with more defects.
+            merit = abs(strength) + 1e-5 * (strength > 0) + 2e-5 * (form == "value")
+            if merit > best.get((category, name), (-1,))[0]:
+                one = Association(
+                    category, name, form, rho, _interval(rho, count), count, p, p <= ALPHA
+                )
+                best[category, name] = merit, one
+    return [one for _, one in sorted(best.values(), key=lambda pair: -pair[0])]

@@ -1,0 +1,28 @@
+"""What tells a finding from chance."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.stats import rankdata
+
+ALPHA = 0.005  # that one analysis, over all of its tests, finds anything in pure noise
+SHUFFLES = 3999
+
+
+def unit_ranks(values: np.ndarray) -> np.ndarray:
+    """Each column's ranks, centred and of length 1, so that products are correlations. NaN is 0."""
+    ranks = rankdata(values, axis=0, nan_policy="omit")
+    centred = np.nan_to_num(ranks - (np.isfinite(values).sum(axis=0) + 1) / 2)
+    return (centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-9)).astype(np.float32)
+
+
+def corrected_p(statistic: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
+    """For each entry of statistic(rows), how often shuffled rows give any entry as large.
+
+    This is Westfall and Young's correction, which stays exact when the tests depend on each other.
+    """
+    rng = np.random.default_rng(0)
+    orders = (rng.permutation(len(rows)) for _ in range(SHUFFLES))
+    by_chance = np.sort([statistic(rows.take(order, axis=0)).max() for order in orders])
+    as_large = SHUFFLES - np.searchsorted(by_chance, statistic(rows) * (1 - 1e-5))
+    return (1 + as_large) / (1 + SHUFFLES)
