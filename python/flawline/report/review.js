@@ -43,7 +43,9 @@ function drawMap(canvas, part, width, height) {
   const draw = (ground) => {
     pen.fillStyle = "#30363d";
     pen.fillRect(0, 0, canvas.width, canvas.height);
+    pen.globalAlpha = 0.6;
     if (ground) pen.drawImage(ground, 0, 0, canvas.width, canvas.height);
+    pen.globalAlpha = 1;
     // The most important come first, and are drawn last.
     for (const defect of [...part.defects].reverse()) {
       const [x0, y0, x1, y1] = defect.box.map((edge) => edge * scale);
@@ -133,7 +135,7 @@ function defectCard(defect) {
     make("b", {}, swatch(kind), kind),
     make("span", { className: "size" }, size(defect)),
     make("span", {}, score === null ? "" : `score ${score.toFixed(2)}`),
-    make("span", { className: "note" }, `at ${Math.round(defect.x)}, ${Math.round(defect.y)} px`),
+    make("span", { className: "note" }, `at ${Math.round(defect.x)}, ${Math.round(defect.y)}`),
     chosen.part ? "" : make("span", { className: "note", title: part.image }, part.image.split(/[\\/]/).pop()),
   );
 }
