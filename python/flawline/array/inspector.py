@@ -8,7 +8,8 @@ import numpy as np
 
 from .. import _core
 from ..fields import Fields, nested
-from ..io.images import Image, ImageSet, as_image, as_mask
+from ..io.image_set import ImageSet
+from ..io.images import Image, as_image, as_mask
 from ..limits import Limit
 from ..recipe import PixelSize, Recipe, common_fields, pair
 from ..result import Result

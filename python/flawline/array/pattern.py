@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from .. import _core
 from ..fields import Fields
-from ..io.images import ImageSet
+from ..io.image_set import ImageSet
 from .period import MIN_PITCH, find_pitch, upright_window
 
 SAMPLE_IMAGES = 12

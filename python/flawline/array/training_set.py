@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _core
 from ..fields import Fields
-from ..io.images import ImageSet
+from ..io.image_set import ImageSet
 
 
 class Registered(NamedTuple):

@@ -9,8 +9,7 @@ import orjson
 from xxhash import xxh3_128
 
 from ..errors import printable
-from ..io.bands import is_streamable
-from ..io.images import Image, read_image
+from ..io.images import Image, read_image, streamed_format
 from ..io.paths import OVERLAY_SUFFIX
 from ..report.klarf import Lot, klarf_text
 from ..report.record import Record, pictures_name, to_record
@@ -85,7 +84,7 @@ def _inspected(recipe: Any, job: Job) -> Outcome | None:
     digest = _file_digest(job.path, status.st_size)
     if digest == job.done_for:
         return None
-    image: Image = job.path if is_streamable(job.path) else read_image(job.path)
+    image: Image = job.path if streamed_format(job.path) else read_image(job.path)
     result = recipe.inspect(image, job.ignore)
     record, files = _stamped(result, job, digest, status.st_mtime), {}
     overlay, pictures, klarf, _ = output_files(job.name)

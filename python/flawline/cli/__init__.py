@@ -1,6 +1,7 @@
 """The `flawline` command. Each subcommand's module is imported only when it runs."""
 
 import io
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -15,6 +16,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name must not end a batch
         sys.stdout.reconfigure(errors="backslashreplace")
+    # The decoders' complaints come as errors anyway.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    import_module("logging").getLogger("tifffile").disabled = True
     try:
         if arguments.threads:
             from .. import set_threads

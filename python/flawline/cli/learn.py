@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..array.inspector import ArrayInspector
-from ..io.images import IMAGE_SUFFIXES
-from ..io.paths import find_images
+from ..io.paths import IMAGE_SUFFIXES, find_images
 from ..limits import Limit
 from ..recipe import Recipe
 from ..surface.inspector import SurfaceInspector

@@ -1,18 +1,13 @@
 """Reads an image as bands of rows, so that a long scan need not fit in memory."""
 
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
-from .images import TIFF_SUFFIXES, Image, PathLike, as_image, naming_errors, to_grey
+from .images import Image, as_image, check_shape, naming_errors, streamed_format, to_grey
 
 Shape = tuple[int, int]
-
-
-def is_streamable(path: PathLike) -> bool:
-    return Path(path).suffix.lower() in (".npy", *TIFF_SUFFIXES)
 
 
 def _npy_pieces(path: Path) -> Iterator[np.ndarray]:
@@ -42,18 +37,19 @@ def _numbered(
 
 def _npy_shape(path: Path) -> Shape:
     mapped = np.load(path, mmap_mode="r")
-    to_grey(np.atleast_1d(mapped)[:1])  # refuses what is no image
+    check_shape(mapped.shape)
     return mapped.shape[0], mapped.shape[1]
 
 
 def in_bands(image: Image, rows: int = 256) -> tuple[Shape, Iterator[tuple[int, np.ndarray]]]:
     """The image's height and width, and its grey bands, each with its first row's number."""
-    if not (isinstance(image, str | os.PathLike) and is_streamable(image)):
+    stored = streamed_format(image)
+    if stored is None or isinstance(image, np.ndarray):
         whole = as_image(image)
         return (whole.shape[0], whole.shape[1]), _numbered([whole], rows, len(whole))
     path = Path(image)
     measure, pieces = _npy_shape, _npy_pieces
-    if path.suffix.lower() != ".npy":
+    if stored == "tiff":
         from . import tiff
 
         measure, pieces = tiff.upright_shape, tiff.pieces

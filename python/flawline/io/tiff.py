@@ -22,18 +22,33 @@ _UPRIGHT: dict[int, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
+def _more_was_promised(file: tifffile.TiffFile) -> bool:
+    """Whether the last page that could be read points to another."""
+    file.filehandle.seek(file.pages.next_page_offset or 0)
+    return any(file.filehandle.read(file.tiff.offsetsize))
+
+
 @contextmanager
 def _only_page(path: Path) -> Iterator[tifffile.TiffPage]:
     with tifffile.TiffFile(path) as file:
         pages = [page for page in (one.aspage() for one in file.pages) if not page.is_reduced]
-        if len(pages) != 1:
-            raise ValueError(f"it has {len(pages)} pages; save each page as a file of its own")
-        page = pages[0]
+        if not pages or _more_was_promised(file):
+            raise ValueError("it is cut off")
+        page, count = pages[0], len(pages)
+        if file.is_imagej or file.is_shaped or file.is_stk:  # a stack may hide behind one page
+            count = max(count, file.series[0].size // page.size)
+        if count > 1:
+            raise ValueError(f"it has {count} pages; save each page as a file of its own")
         if page.imagedepth != 1 or (page.samplesperpixel > 2 and not _is_colour(page)):
             raise ValueError("it is neither a grey nor an RGB picture")
         ends = np.add(page.dataoffsets, page.databytecounts)
         if not len(ends) or ends.max() > file.filehandle.size or 0 in page.databytecounts:
             raise ValueError("it is cut off")
+        stored_bits = 8 * sum(page.databytecounts)
+        if page.compression == 1 and stored_bits < page.size * page.bitspersample:
+            raise ValueError(
+                f"it declares {page.imagewidth} x {page.imagelength} pixels, but is cut off"
+            )
         try:
             yield page
         except RuntimeError as error:  # what the codecs raise

@@ -7,8 +7,10 @@ from scipy import ndimage
 
 from ..fields import Fields
 from ..io.bands import in_bands
-from ..io.images import Image, ImageSet, as_mask
+from ..io.image_set import ImageSet
+from ..io.images import Image, as_mask
 
+_LEAST_SIDE = 32  # a smaller scan shows too little of its noise
 _CHUNK_ROWS = 64
 _MAX_CHUNKS = 256
 _MIN_LIGHT = 8  # grey levels; below this a gain would only magnify noise
@@ -21,6 +23,8 @@ def _chunk_means(scans: ImageSet) -> tuple[np.ndarray, int]:
     seen, stride, layout = 0, 1, None
     for index in range(len(scans)):
         shape, bands = in_bands(scans.sources[index], _CHUNK_ROWS)
+        if min(shape) < _LEAST_SIDE:
+            raise ValueError(f"{scans.name(index)} is under {_LEAST_SIDE} px wide or high")
         mask = as_mask(scans.masks[index], shape)
         for top, band in bands:
             layout = layout or (shape[1], 8 * band.itemsize)

@@ -1,6 +1,5 @@
 """The recipe for scans of glass."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -11,8 +10,9 @@ import numpy as np
 from .. import _core
 from ..fields import Fields, nested
 from ..gpu.devices import choose_engine, gpu_index, on_gpu, open_gpu_engine
-from ..io.bands import in_bands, is_streamable
-from ..io.images import Image, ImageSet, PathLike, as_image, as_mask
+from ..io.bands import in_bands
+from ..io.image_set import ImageSet
+from ..io.images import Image, PathLike, as_image, as_mask, streamed_format
 from ..limits import Limit
 from ..network.engines import Engine, OnnxEngine
 from ..network.stored import Network, shipped_network
@@ -212,7 +212,7 @@ class SurfaceInspector(Recipe):
         return Scan(stream, network.categories if network else (), self.pixel_size_um)
 
     def _scanned(self, image: Image, ignore: Any, engine: Engine | None) -> Scan:
-        if isinstance(image, str | os.PathLike) and is_streamable(image):
+        if streamed_format(image):
             shape, bands = in_bands(image)
             mask = as_mask(ignore, shape)
             with self.stream(shape[1], engine=engine) as scan:

@@ -1,0 +1,34 @@
+"""PNG, JPEG and the other formats that are decoded whole."""
+
+import cv2
+import numpy as np
+
+_MOST_JPEG_PIXELS_PER_BYTE = 1024
+
+
+def decode(content: bytes) -> np.ndarray:
+    """The file's one picture, in grey."""
+    if not content:
+        raise ValueError("the file is empty")
+    if content.startswith(b"\x89PNG") and content.rfind(b"IEND") < 0:
+        raise ValueError("it is cut off")
+    # Not IMREAD_GRAYSCALE, whose rounding differs from codec to codec.
+    flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
+    try:
+        _, frames = cv2.imdecodemulti(np.frombuffer(content, np.uint8), flags, range=(0, 2))
+    except cv2.error as error:
+        large = "MAX_IMAGE" in error.err
+        problem = "it declares over 2^30 pixels or 2^20 a side, which only TIFF and .npy may"
+        raise ValueError(problem if large else f"the decoder refused it ({error.err})") from error
+    if not frames:
+        raise ValueError("it is not an image, or is cut off or damaged")
+    pixels = frames[0]
+    height, width = pixels.shape[:2]
+    # The JPEG decoder makes up what is missing.
+    if content[:2] == b"\xff\xd8" and width * height > _MOST_JPEG_PIXELS_PER_BYTE * len(content):
+        raise ValueError(f"it declares {width} x {height} pixels, but is cut off")
+    # OpenCV does not look past the first picture of a PGM or PPM file.
+    more = content[:2] in (b"P5", b"P6") and content.find(content[:8], pixels.nbytes + 8) > 0
+    if len(frames) > 1 or more:
+        raise ValueError("it has several pages; save each page as a file of its own")
+    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
