@@ -12,7 +12,8 @@ EXAMPLES = {
 
 
 @pytest.mark.parametrize("page", EXAMPLES)
-def test_the_manuals_examples_run(page):
+def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     names = {}
     exec("\n".join(EXAMPLES[page]), names)
     assert names.keys() & {"recipe", "detector"}
