@@ -64,6 +64,7 @@ configure_package_config_file(cmake/flawline-config.cmake.in flawline-config.cma
 write_basic_package_version_file(flawline-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(TARGETS flawline flawline_static EXPORT flawline-targets)
 install(EXPORT flawline-targets NAMESPACE flawline:: DESTINATION ${config_dir})
+install(FILES LICENSE NOTICE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES ${api_headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/flawline)
 install(FILES ${PROJECT_BINARY_DIR}/flawline-config.cmake
   ${PROJECT_BINARY_DIR}/flawline-config-version.cmake DESTINATION ${config_dir})
