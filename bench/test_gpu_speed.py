@@ -5,7 +5,7 @@ import pytest
 
 import flawline as fl
 from flawline import _core
-from flawline.gpu import devices
+from flawline.gpu import choice
 from flawline.network.stored import shipped_network
 
 pytestmark = pytest.mark.gpu
@@ -33,10 +33,10 @@ def strips(full_scan):
     return recorder
 
 
-@pytest.mark.parametrize("name", devices.GPU_ENGINES)
+@pytest.mark.parametrize("name", choice.GPU_ENGINES)
 def test_all_tiles(race, strips, name):
     pytest.importorskip(name)
-    engine = devices.open_gpu_engine(shipped_network(), 0, name)
+    engine = choice.open_gpu_engine(shipped_network(), 0, name)
 
     def work():
         tiling = Tiling(engine, 0)
@@ -45,7 +45,7 @@ def test_all_tiles(race, strips, name):
         return tiling.finish()
 
     work()
-    who = "flawline" if name == devices.choose_engine("cuda", None) else name
+    who = "flawline" if name == choice.choose_engine("cuda", None) else name
     assert race(GROUP, who, work, rounds=7).shape == (TILES, 11)
 
 
@@ -72,7 +72,7 @@ def test_plain_pytorch(race, full_scan, layout):
 
 
 def test_the_engine_alone(benchmark, figure):
-    engine = devices.open_gpu_engine(shipped_network(), 0, devices.choose_engine("cuda", None))
+    engine = choice.open_gpu_engine(shipped_network(), 0, choice.choose_engine("cuda", None))
     tiles = cupy.random.normal(0, 0.15, (TILES, 1, 224, 224), cupy.float32).astype(cupy.float16)
     assert len(benchmark.pedantic(lambda: engine(tiles).get(), rounds=5, warmup_rounds=1)) == TILES
     figure(f"the GPU engine alone: {benchmark.stats.stats.median * 1e3:.1f} ms for {TILES} tiles")

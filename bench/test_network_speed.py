@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import flawline as fl
-from flawline.network import sources
 from flawline.network.engines import OnnxEngine
 from flawline.network.stored import shipped_network
+from flawline.training import sources
 
 
 def bare_engine(count):

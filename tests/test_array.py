@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import flawline as fl
 from flawline.simulate import TFT_DEFECTS, tft_array
@@ -156,3 +157,15 @@ def test_pitch_can_be_given():
 def test_learning_needs_a_pattern():
     with pytest.raises(ValueError, match="no pattern that repeats"):
         fl.ArrayInspector.learn(np.random.default_rng(0).integers(0, 256, (300, 300), np.uint8))
+
+
+def test_learning_on_two_threads_leaves_numpys_threads_as_they_were():
+    def limits():
+        return [pool["num_threads"] for pool in threadpool_info()]
+
+    images = [tft_array(seed, size=(300, 300), pitch=(30, 30))[0] for seed in range(4)]
+    alone = fl.ArrayInspector.learn(images)
+    with threadpool_limits(3), ThreadPoolExecutor(2) as executor:
+        before, recipes = limits(), list(executor.map(fl.ArrayInspector.learn, [images] * 2))
+        assert limits() == before
+    assert all(recipe.visibility == alone.visibility for recipe in recipes)

@@ -93,3 +93,12 @@ def test_a_slow_engine_holds_the_stream_back():
             scan.push(rows)
         assert len(engine.tiles) > 600 - 250
     assert len(engine.tiles) == 600
+
+
+def test_a_copy_can_have_another_network_or_none():
+    recipe = fl.SurfaceInspector(3.5, limits=TOLERANT)
+    own = recipe.with_network(fl.Network(b"unused", ("good", "chip")))
+    assert own.inspect(CLEAN, engine=Answering(("good", "chip"), chip=1)).verdict == "fail"
+    plain = own.with_network(None)
+    assert (plain.network, plain.limits, plain.pixel_size_um) == (None, recipe.limits, (3.5, 3.5))
+    assert plain.inspect(CLEAN).verdict == "pass"

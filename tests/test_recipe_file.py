@@ -20,6 +20,10 @@ def path(recipe, tmp_path):
     return tmp_path / "línea 三.flawline"
 
 
+def sealed(content):
+    return content[:-4] + struct.pack("<I", zlib.crc32(content[:-4]))
+
+
 def test_a_loaded_recipe_gives_the_same_result(recipe, path):
     image = tft_array(9, ["short"])[0]
     saved, loaded = recipe.inspect(image), fl.load(path).inspect(image)
@@ -28,8 +32,7 @@ def test_a_loaded_recipe_gives_the_same_result(recipe, path):
 
 
 def test_the_checksum_is_the_standard_crc32(path):
-    content = path.read_bytes()
-    assert content[-4:] == struct.pack("<I", zlib.crc32(content[:-4]))
+    assert sealed(path.read_bytes()) == path.read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -41,6 +44,7 @@ def test_the_checksum_is_the_standard_crc32(path):
         (lambda b: b + b"\n", "altered"),
         (lambda b: b[:999] + bytes([b[999] ^ 1]) + b[1000:], "altered"),
         (lambda b: b[:8] + struct.pack("<I", 99) + b[12:], "upgrade flawline"),
+        (lambda b: sealed(b.replace(b"array", b"\xffrray")), "not UTF-8"),
         (lambda b: b"\x89PNG" + b, "not a flawline recipe"),
     ],
 )

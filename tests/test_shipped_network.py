@@ -8,9 +8,9 @@ import pytest
 
 import flawline as fl
 from flawline.evaluation.network import evaluate_network
-from flawline.network import sources
 from flawline.network.stored import SHIPPED, shipped_network
 from flawline.simulate import Disc, GlassScan, Scratch
+from flawline.training import sources
 from test_surface_real import SCRATCHES
 
 FLAWS = {

@@ -8,17 +8,17 @@ import pytest
 
 import flawline as fl
 from flawline.cli import main
-from flawline.network import sources
 from flawline.network.engines import OnnxEngine
 from flawline.network.stored import shipped_network
 from flawline.simulate import Disc, GlassScan, Scratch
+from flawline.training import sources
 
 torch = pytest.importorskip("torch")
-from flawline.network import training  # noqa: E402
 from flawline.network.onnx_files import read_layers  # noqa: E402
-from flawline.network.quantising import export_at  # noqa: E402
-from flawline.network.scaffold import Scaffold  # noqa: E402
 from flawline.network.zfnet import ZFNet  # noqa: E402
+from flawline.training import loop  # noqa: E402
+from flawline.training.quantising import export_at  # noqa: E402
+from flawline.training.scaffold import Scaffold  # noqa: E402
 
 
 @pytest.fixture(scope="module")
@@ -46,8 +46,8 @@ def test_exports_agree_with_pytorch(samples, precision, error):
 
 @pytest.mark.parametrize("optimizer", ["adamw", "sgd"])
 def test_a_resumed_run_ends_as_an_unbroken_one(samples, tmp_path, monkeypatch, optimizer):
-    schedule = training.Schedule(5, 2, optimizer)
-    expected, batch = training.train(samples, schedule, None), training._batch
+    schedule = loop.Schedule(5, 2, optimizer)
+    expected, batch = loop.train(samples, schedule, None), loop._batch
 
     def interrupted(data, schedule, step, with_maps):
         if step == 3:
@@ -55,12 +55,12 @@ def test_a_resumed_run_ends_as_an_unbroken_one(samples, tmp_path, monkeypatch, o
         return batch(data, schedule, step, with_maps)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(training, "_CHECKPOINT_SECONDS", 0)
-        patch.setattr(training, "_batch", interrupted)
-        training.train(samples, schedule, None, tmp_path)
+        patch.setattr(loop, "_CHECKPOINT_SECONDS", 0)
+        patch.setattr(loop, "_batch", interrupted)
+        loop.train(samples, schedule, None, tmp_path)
     with pytest.raises(ValueError, match="other settings"):
-        training.train(samples, training.Schedule(6, 2), None, tmp_path)
-    resumed = training.train(samples, schedule, None, tmp_path)
+        loop.train(samples, loop.Schedule(6, 2), None, tmp_path)
+    resumed = loop.train(samples, schedule, None, tmp_path)
     np.testing.assert_array_equal(resumed[0][0], expected[0][0])
 
 

@@ -4,9 +4,9 @@ import pytest
 
 from flawline.io.boxes import read_boxes
 from flawline.io.labels import read_labels
-from flawline.network import sources
-from flawline.network.samples import DIRECTIONS, Dataset, Sample, View
 from flawline.simulate import GlassScan, Scratch
+from flawline.training import sources
+from flawline.training.samples import DIRECTIONS, Dataset, Sample, View
 
 VIEWS = [View(5, 20, mirrored, turns) for mirrored in (False, True) for turns in range(4)]
 

@@ -8,7 +8,10 @@ from . import _core
 
 def load(path: str | os.PathLike[str]) -> Any:
     """The inspector or detector that was saved at `path`."""
-    fields = _core.load_recipe(path)
+    try:
+        fields = _core.load_recipe(path)
+    except UnicodeDecodeError as error:
+        raise _core.RecipeError(f"{os.fspath(path)}: the recipe's text is not UTF-8") from error
     try:
         match fields.get("type"):
             case "array":

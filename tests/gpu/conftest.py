@@ -1,6 +1,6 @@
 """These tests need a GPU, or the emulation that test_gpu_absent.py runs them in."""
 
-from flawline.gpu.devices import UnavailableError, describe_gpu
+from flawline.devices import UnavailableError, describe_gpu
 
 try:
     describe_gpu(0)

@@ -9,22 +9,23 @@ import pytest
 
 import flawline as fl
 from flawline.cli import main
-from flawline.gpu import devices
-from flawline.network import sources
+from flawline.devices import UnavailableError
+from flawline.gpu import choice
 from flawline.network.engines import OnnxEngine
 from flawline.network.onnx_files import export, read_layers
 from flawline.network.stored import shipped_network
 from flawline.simulate import glass_scan
+from flawline.training import sources
 
 pytestmark = pytest.mark.gpu
 SHIPPED = shipped_network()
 
 
-@pytest.fixture(params=devices.GPU_ENGINES)
+@pytest.fixture(params=choice.GPU_ENGINES)
 def name(request):
     try:
-        return devices.choose_engine("cuda", request.param)
-    except devices.UnavailableError as error:
+        return choice.choose_engine("cuda", request.param)
+    except UnavailableError as error:
         pytest.skip(str(error))
 
 
@@ -42,12 +43,12 @@ def exact(tiles):
 
 @pytest.mark.parametrize("count", [1, 32, 33, 300])
 def test_float16_agrees_with_float32(name, tiles, exact, count):
-    found = devices.open_gpu_engine(SHIPPED, 0, name)(cupy.asarray(tiles[-count:])).get()
+    found = choice.open_gpu_engine(SHIPPED, 0, name)(cupy.asarray(tiles[-count:])).get()
     np.testing.assert_allclose(found, exact[-count:], atol=0.02, equal_nan=False)
 
 
 def test_a_tensor_that_pytorch_is_still_writing(name, tiles, exact):
-    torch, engine = pytest.importorskip("torch"), devices.open_gpu_engine(SHIPPED, 0, name)
+    torch, engine = pytest.importorskip("torch"), choice.open_gpu_engine(SHIPPED, 0, name)
     source = torch.from_numpy(tiles).cuda()
     late = torch.zeros_like(source)
     torch.cuda.synchronize()
@@ -60,7 +61,7 @@ def test_a_tensor_that_pytorch_is_still_writing(name, tiles, exact):
 def test_nan_is_not_lost(name, tiles):
     spoilt = tiles[:2].copy()
     spoilt[1, 0, 100, 100] = np.nan
-    found = devices.open_gpu_engine(SHIPPED, 0, name)(cupy.asarray(spoilt)).get()
+    found = choice.open_gpu_engine(SHIPPED, 0, name)(cupy.asarray(spoilt)).get()
     assert np.isfinite(found[0]).all() and np.isnan(found[1]).all()
 
 

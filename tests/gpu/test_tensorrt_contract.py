@@ -9,7 +9,7 @@ import pytest
 import tensorrt_stand_in as trt
 
 import flawline as fl
-from flawline.gpu import devices
+from flawline.gpu import choice
 from flawline.network.stored import shipped_network
 from flawline.simulate import glass_scan
 
@@ -29,9 +29,9 @@ def brightest(batch="N", categories=("peak",)):
 
 
 def opened(network=None):
-    devices.open_gpu_engine.cache_clear()
+    choice.open_gpu_engine.cache_clear()
     trt.calls.clear()
-    return devices.open_gpu_engine(network or brightest(), 0, "tensorrt")
+    return choice.open_gpu_engine(network or brightest(), 0, "tensorrt")
 
 
 @pytest.fixture(autouse=True)
@@ -40,7 +40,7 @@ def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     yield tmp_path / "flawline" / "plans"
     trt.failing.clear()
-    devices.open_gpu_engine.cache_clear()
+    choice.open_gpu_engine.cache_clear()
     for name in ("plans", "tensorrt_engine"):
         sys.modules.pop(f"flawline.gpu.{name}", None)
 

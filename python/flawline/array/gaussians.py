@@ -19,23 +19,25 @@ _OUTLIER = 2.5  # times the median distance; beyond this a sample may be an unma
 
 def learn_gaussians(features: np.ndarray) -> Fields:
     """From [block, place, feature], NaN where hidden."""
-    values = np.ascontiguousarray(features.swapaxes(0, 1))
-    shown = np.isfinite(values[..., :1])
-    values, used = np.nan_to_num(values), shown
+    values = np.ascontiguousarray(features.transpose(1, 2, 0))  # NumPy sums the last axis fastest
+    used = shown = np.isfinite(values[:, :1])
+    np.copyto(values, 0, where=~shown)
     floor = np.diag([_FLOORS[plane] ** 2 for plane, _, _ in _core.LOCAL_FEATURES])
-    for _ in range(3):
-        counts = used.sum(axis=1, keepdims=True)
-        sums = (values * used).sum(axis=1, keepdims=True)
+    for passes_left in (2, 1, 0):
+        counts, weights = used.sum(axis=2, keepdims=True), used.astype(np.float32)
+        sums = values @ weights.swapaxes(1, 2)
         means = (sums + 3 * sums.sum(axis=0) / counts.sum()) / (counts + 3)
         centred = values - means.astype(np.float32)
-        scatter = ((centred * used).swapaxes(1, 2) @ centred).astype(float)
+        scatter = ((centred * weights) @ centred.swapaxes(1, 2)).astype(float)
         pooled = scatter.sum(axis=0) / counts.sum()
         covariance = (scatter + _PRIOR_BLOCKS * pooled) / (counts + _PRIOR_BLOCKS) + floor
         whitening = np.linalg.inv(np.linalg.cholesky(covariance)).astype(np.float32)
-        distances = np.linalg.norm(centred @ whitening.swapaxes(1, 2), axis=2, keepdims=True)
-        used = shown & (distances <= _OUTLIER * np.median(distances[shown]) + 1)
+        if passes_left:
+            white = whitening @ centred
+            distances = np.sqrt(np.einsum("pfb,pfb->pb", white, white))[:, np.newaxis]
+            used = shown & (distances <= _OUTLIER * np.median(distances[shown]) + 1)
     rows, columns = np.tril_indices(len(floor))
     return {
-        "feature_means": means[:, 0].T.astype(np.float32),
+        "feature_means": means[..., 0].T.astype(np.float32),
         "whitening": whitening[:, rows, columns].T,
     }

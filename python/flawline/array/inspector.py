@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from .. import _core
+from ..blas import one_blas_thread
 from ..fields import Fields, nested
 from ..io.image_set import ImageSet
 from ..io.images import Image, as_image, as_mask
@@ -25,6 +26,7 @@ class ArrayInspector(Recipe):
         raise TypeError("an ArrayInspector is made by ArrayInspector.learn or flawline.load")
 
     @classmethod
+    @one_blas_thread()
     def learn(
         cls,
         images: Image | Iterable[Image],

@@ -10,6 +10,7 @@ from ..fields import Fields, nested
 from ..tails import unit_threshold
 from .block_model import learn_block_model
 from .gaussians import learn_gaussians
+from .pattern import lacks_pattern
 from .training_set import TrainingSet
 
 FOLDS = 4
@@ -113,7 +114,6 @@ class _Learner:
 
 
 def _shows_pattern(blocks: np.ndarray, kinds: np.ndarray) -> np.ndarray:
-    """False for bare areas, whose lack of the pattern must not be learned as good."""
     flat = blocks.reshape(kinds.size, -1)
     shown = np.isfinite(flat)
     counts = shown.sum(axis=1)
@@ -124,7 +124,7 @@ def _shows_pattern(blocks: np.ndarray, kinds: np.ndarray) -> np.ndarray:
     gains = np.einsum("ij,ij->i", expected, values) / (energy + 1e-6)
     # Too little of the pattern may be due in a sliver to tell.
     telling = energy > 0.1 * energy.max()
-    bare = telling & (gains < 0.3 * np.quantile(gains[telling], 0.75)) if telling.any() else telling
+    bare = telling & lacks_pattern(gains, gains[telling]) if telling.any() else telling
     return ((counts > 0) & ~(bare & (kinds.ravel() == INNER))).reshape(kinds.shape)
 
 

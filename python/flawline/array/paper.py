@@ -11,6 +11,7 @@ from ..svdd.calibration import FOLDS, fold_spheres, without
 from ..svdd.sphere import Options, SphereFitter
 from ..svdd.width import neighbour_gamma
 from ..tails import gross, unit_threshold
+from .pattern import lacks_pattern
 from .training_set import TrainingSet
 
 MAX_CELLS = 3000  # for each region
@@ -68,14 +69,13 @@ def _cut(training: TrainingSet, layout: Fields) -> list[_Cells]:
 
 
 def _patterned(cells: _Cells) -> _Cells:
-    """Without the cells that lack the pattern, or its absence would be learned as good."""
     if cells.whole.sum() < MIN_CELLS:
         raise ValueError(
             f"the images show only {cells.whole.sum()} whole periods, but {MIN_CELLS} are needed"
         )
     mean = cells.pixels[cells.whole].mean(axis=0)
     likeness = cells.pixels @ (mean - mean.mean())
-    kept = likeness >= 0.3 * np.quantile(likeness[cells.whole], 0.75)
+    kept = ~lacks_pattern(likeness, likeness[cells.whole])
     return _Cells(cells.pixels[kept], cells.whole[kept], cells.folds[kept], cells.per_image)
 
 

@@ -19,6 +19,11 @@ _FIRST_MATCH = 0.35
 _Frames = list[tuple[np.ndarray, np.ndarray | None]]
 
 
+def lacks_pattern(likeness: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """True for bare areas, which must not be learned as good. `usual` sets the scale."""
+    return likeness < 0.3 * np.quantile(usual, 0.75)
+
+
 def _shape(pitch: np.ndarray) -> tuple[int, int]:
     return int(pitch[1] + 0.5), int(pitch[0] + 0.5)
 
@@ -91,7 +96,7 @@ def _refined(fields: Fields, frames: _Frames) -> Fields:
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         centred = stack - np.nanmean(stack, axis=(1, 2), keepdims=True)
         likeness = np.nansum(centred * (pattern - pattern.mean()), axis=(1, 2))
-        mean = np.nanmean(stack[likeness >= 0.3 * np.quantile(likeness, 0.75)], axis=0)
+        mean = np.nanmean(stack[~lacks_pattern(likeness, likeness)], axis=0)
     np.copyto(mean, pattern, where=np.isnan(mean))
     pitch = np.clip(np.median(pitches, axis=0), MIN_PITCH, MAX_PITCH)
     if _shape(pitch) != mean.shape:

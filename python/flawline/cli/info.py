@@ -4,7 +4,8 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from .. import __version__, _core
-from ..gpu.devices import CPU_ENGINE, GPU_ENGINES, UnavailableError, describe_engine
+from ..devices import UnavailableError
+from ..gpu.choice import CPU_ENGINE, GPU_ENGINES, describe_engine
 from ..loading import load
 from ..recipe import Recipe
 from . import EXIT_PASS

@@ -51,7 +51,8 @@ def inspect_files(
             reused += fresh is None
             stream = sys.stderr if outcome.is_error else sys.stdout
             show: Any = bar.write if stream.isatty() else print
-            show(f"{job.shown}: {outcome.verdict} ({outcome.reason})", file=stream)
+            # In one write, or a decoder's warning from another thread could land inside the line.
+            show(f"{job.shown}: {outcome.verdict} ({outcome.reason})\n", end="", file=stream)
     if len(jobs) > 1:
         counts = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in _EXIT_CODES)
         earlier = f"; {reused} were up to date" if reused else ""

@@ -3,9 +3,9 @@
 from argparse import Namespace
 
 from ..io.paths import find_images
-from ..network import sources
-from ..network.samples import Dataset
 from ..surface.inspector import SurfaceInspector
+from ..training import sources
+from ..training.samples import Dataset
 
 
 def load_samples(arguments: Namespace, recipe: SurfaceInspector | None, seed: int) -> Dataset:

@@ -18,7 +18,7 @@ def run(arguments: Namespace) -> int:
         raise ImportError('training needs the train extra: pip install ".[train]"')
     import torch
 
-    from ..network.training import Schedule, train
+    from ..training.loop import Schedule, train
 
     torch.set_num_threads(_core.get_threads())
     if not 0 <= arguments.hold_out < 1:
@@ -44,7 +44,7 @@ def run(arguments: Namespace) -> int:
     layers = train(training, schedule, start, checkpoints)
 
     from ..evaluation.network import evaluate_network
-    from ..network.quantising import export_at
+    from ..training.quantising import export_at
 
     trained = export_at(arguments.precision, layers, training)
     write_atomically(arguments.output, trained.model)

@@ -4,8 +4,8 @@ import numpy as np
 from tqdm import trange
 
 from ..network.engines import OnnxEngine
-from ..network.samples import DIRECTIONS, Dataset
 from ..network.stored import Network, is_clean
+from ..training.samples import DIRECTIONS, Dataset
 from .scores import Evaluation, Question
 
 

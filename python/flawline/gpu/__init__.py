@@ -1,1 +1,1 @@
-"""The network on an NVIDIA GPU. Only `devices` may be imported where CuPy is missing."""
+"""The network on an NVIDIA GPU. Only `choice` may be imported where CuPy is missing."""

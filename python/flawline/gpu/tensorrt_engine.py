@@ -6,9 +6,9 @@ import cupy
 import tensorrt as trt
 
 from .._core import TILE
+from ..devices import describe_gpu
 from ..network.onnx_files import export, read_layers
 from ..network.stored import Network
-from .devices import describe_gpu
 from .engine import GpuEngine
 from .plans import checked, load_engine
 

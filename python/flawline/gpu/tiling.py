@@ -10,22 +10,10 @@ import numpy as np
 
 from .. import _core
 from .._core import TILE
+from ..devices import as_cupy
 from .kernels import kernel
 
 _ROW_GROUPS = 28  # blocks that share a tile
-
-
-def _shared(array: Any) -> Any:
-    """As CuPy's, once all that its producer has queued is written."""
-    with cupy.cuda.Device(array.__dlpack_device__()[1]):
-        shared = cupy.from_dlpack(array)
-        cupy.cuda.get_current_stream().synchronize()
-        return shared
-
-
-def download(array: Any) -> np.ndarray:
-    shared = _shared(array)
-    return shared.get(out=cupyx.empty_pinned(shared.shape, shared.dtype))
 
 
 @cache
@@ -53,7 +41,7 @@ class Tiling:
         self._upload, self._compute = _streams(index)
         self._found: list[Any] = []
         self._filled = 0
-        self._scan = scan = None if scan is None else _shared(scan)
+        self._scan = scan = None if scan is None else as_cupy(scan)
         in_place = scan is not None and (scan.device.id, *scan.strides[1:]) == (
             index,
             scan.itemsize,

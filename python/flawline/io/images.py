@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..devices import to_host
 from ..errors import describe
-from ..gpu.devices import to_host
 
 PathLike = str | os.PathLike[str]
 Image = np.ndarray | PathLike

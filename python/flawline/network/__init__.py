@@ -1,1 +1,1 @@
-"""ZF-Net: running it, training it and exporting it."""
+"""ZF-Net: its layers, its file, and its engine on the CPU."""

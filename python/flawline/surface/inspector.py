@@ -8,8 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from .. import _core
+from ..devices import gpu_index, on_gpu
 from ..fields import Fields, nested
-from ..gpu.devices import choose_engine, gpu_index, on_gpu, open_gpu_engine
+from ..gpu.choice import choose_engine, open_gpu_engine
 from ..io.bands import in_bands
 from ..io.image_set import ImageSet
 from ..io.images import Image, PathLike, as_image, as_mask, streamed_format

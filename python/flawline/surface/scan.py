@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from .. import _core
-from ..gpu.devices import to_host
+from ..devices import to_host
 from ..io.images import as_mask, to_grey
 from ..result import Defect, Result
 from .tiles import Tiles

@@ -5,6 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.stats import rankdata
 
+from ..blas import one_blas_thread
+
 ALPHA = 0.005  # that one analysis, over all of its tests, finds anything in pure noise
 SHUFFLES = 3999
 
@@ -16,6 +18,7 @@ def unit_ranks(values: np.ndarray) -> np.ndarray:
     return (centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-9)).astype(np.float32)
 
 
+@one_blas_thread()
 def corrected_p(statistic: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
     """For each entry of statistic(rows), how often shuffled rows give any entry as large.
 

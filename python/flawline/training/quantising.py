@@ -3,11 +3,11 @@
 import numpy as np
 import torch
 
-from .architecture import Layers
-from .onnx_files import export
+from ..network.architecture import Layers
+from ..network.onnx_files import export
+from ..network.stored import Network
+from ..network.zfnet import ZFNet
 from .samples import Dataset
-from .stored import Network
-from .zfnet import ZFNet
 
 _CALIBRATION_TILES = 128
 

@@ -12,9 +12,9 @@ import torch
 from torch import nn
 
 from ..fields import Fields
-from .architecture import CONVOLUTIONS, HIDDEN, POSITIONS, Layers
+from ..network.architecture import CONVOLUTIONS, HIDDEN, POSITIONS, Layers
+from ..network.zfnet import pooled
 from .samples import TILE, Shape, category_vector
-from .zfnet import pooled
 
 _MAP_SIDE, _MAP_STEP, _MAP_START = 12, 16, 14.5  # the last convolution's grid, in pixels
 _SHAPE_CATEGORIES = slice(3, None)

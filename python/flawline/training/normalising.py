@@ -5,10 +5,10 @@ import numpy as np
 from .. import _core
 from ..fields import nested
 from ..io.images import Image
+from ..network.stored import Network
 from ..result import Result
 from ..surface.inspector import SurfaceInspector
 from .samples import STEPS, TILE
-from .stored import Network
 
 
 class _Recorder:

@@ -15,10 +15,10 @@ from tqdm import tqdm
 
 from .. import _core
 from ..io.atomic import write_atomically
-from .architecture import Layers
+from ..network.architecture import Layers
+from ..network.zfnet import ZFNet
 from .samples import STEPS, Dataset, View
 from .scaffold import Scaffold, defect_map
-from .zfnet import ZFNet
 
 _CHECKPOINT_SECONDS = 60
 _PAPER_SGD = {"lr": 0.001, "momentum": 0.9}

@@ -14,11 +14,11 @@ from .. import _core
 from ..io.images import Image
 from ..io.labels import read_labels
 from ..io.paths import find_images
+from ..network.stored import is_clean
 from ..simulate.patches import PATCH, training_patch
 from ..surface.inspector import SurfaceInspector
 from .normalising import Normaliser
 from .samples import TILE, Dataset, Sample, shape_of
-from .stored import is_clean
 
 _CLEAN_PATCHES = 8  # from each scan, beside one for each patch with a defect
 _PATCHES_PER_TASK = 500

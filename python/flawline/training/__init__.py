@@ -1,0 +1,1 @@
+"""Teaches ZF-Net: its samples, the loop, and the export."""
