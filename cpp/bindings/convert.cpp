@@ -73,9 +73,17 @@ ImageView to_image(const py::object& object) {
           static_cast<int>(8 * array.itemsize())};
 }
 
-// In the order of flawline.Defect's fields.
 py::list to_list(const std::vector<Defect>& defects, size_t first) {
   py::list list;
+  if (first >= defects.size()) return list;
+  const py::object make = py::module_::import("flawline.result").attr("Defect");
+  // Thousands of new objects would set off full collections, with nothing to find.
+  const struct Pause {
+    int was_on = PyGC_Disable();
+    ~Pause() {
+      if (was_on) PyGC_Enable();
+    }
+  } pause;
   for (size_t k = first; k < defects.size(); ++k) {
     const Defect& d = defects[k];
     const py::object crop = d.crop.pixels.empty()
@@ -83,11 +91,11 @@ py::list to_list(const std::vector<Defect>& defects, size_t first) {
                                 : to_array(d.crop.pixels, {d.crop.height, d.crop.width});
     py::list path;
     for (const Vec& at : d.path) path.append(py::make_tuple(at.x, at.y));
-    list.append(py::make_tuple(kKindNames[static_cast<int>(d.kind)], to_tuple(d.box), d.x, d.y,
-                               d.score, optional(d.contrast), d.angle_deg, d.length_px, d.width_px,
-                               d.diameter_px, d.area_px, optional(d.length_um),
-                               optional(d.width_um), optional(d.diameter_um), optional(d.area_um2),
-                               py::tuple(path), crop, to_tuple(d.crop.box)));
+    list.append(make(kKindNames[static_cast<int>(d.kind)], to_tuple(d.box), d.x, d.y, d.score,
+                     optional(d.contrast), d.angle_deg, d.length_px, d.width_px, d.diameter_px,
+                     d.area_px, optional(d.length_um), optional(d.width_um),
+                     optional(d.diameter_um), optional(d.area_um2), py::tuple(path), crop,
+                     to_tuple(d.crop.box)));
   }
   return list;
 }

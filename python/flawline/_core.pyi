@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from .result import Defect
+
 _Fields = dict[str, Any]
 _Mask = np.ndarray | None
 _Path = str | os.PathLike[str]
@@ -128,5 +130,5 @@ class SurfaceRecipe:
 
 class SurfaceStream:
     def __init__(self, recipe: SurfaceRecipe, width: int, engine: Any, /) -> None: ...
-    def push(self, rows: np.ndarray, ignore: _Mask, /) -> list[tuple[Any, ...]]: ...
+    def push(self, rows: np.ndarray, ignore: _Mask, /) -> list[Defect]: ...
     def finish(self, whole: np.ndarray | None, ignore: _Mask, /) -> dict[str, Any]: ...

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 
@@ -18,6 +18,7 @@ Box = tuple[int, int, int, int]
 class Defect:
     """Sizes in µm are None unless the recipe knows the pixel size."""
 
+    # The core passes these by position.
     kind: str
     box: Box  # x0, y0, x1, y1, ends exclusive
     x: float
@@ -50,11 +51,6 @@ class Result:
     pixel_size_um: tuple[float, float] | None = None
     tiles: Sequence["Tile"] = ()  # of a surface inspection
     _render_scores: Callable[[], np.ndarray] | None = field(default=None, compare=False)
-
-    @classmethod
-    def _from_core(cls, found: dict[str, Any], **extras: Any) -> Self:
-        found["defects"] = [Defect(*row) for row in found["defects"]]
-        return cls(**found, **extras)
 
     @classmethod
     def _of_error(cls, error: BaseException) -> Self:

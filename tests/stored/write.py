@@ -30,11 +30,11 @@ def answers(recipe, image):
         return {"scores": recipe.decision_function(image).tolist()}
     result = recipe.inspect(image)
     probabilities = [p for tile in result.tiles for p in tile.probabilities.values()]
-    sizes = [d.length_um for d in result.defects]
+    defects = sorted(result.defects, key=lambda d: d.box)
     return {
         "verdict": result.verdict,
-        "defects": [[d.kind, *d.box] for d in result.defects],
-        "scores": [d.score for d in result.defects] + sizes + probabilities,
+        "defects": [[d.kind, *d.box] for d in defects],
+        "scores": [value for d in defects for value in (d.score, d.length_um)] + probabilities,
     }
 
 

@@ -34,11 +34,13 @@ Crop crop_around(const Box& box, const ImageView& image, int first_row) {
   crop.step = divide_up(std::max(crop.box.width(), crop.box.height()), Crop::kMaxSide);
   crop.width = divide_up(crop.box.width(), crop.step);
   crop.height = divide_up(crop.box.height(), crop.step);
-  crop.pixels.reserve(crop.width * crop.height);
+  crop.pixels.resize(crop.width * crop.height);
+  uint16_t* out = crop.pixels.data();
   for (int y = crop.box.y0; y < crop.box.y1; y += crop.step) {
-    for (int x = crop.box.x0; x < crop.box.x1; x += crop.step) {
-      crop.pixels.push_back(static_cast<uint16_t>(image.at(x, y)));
-    }
+    const auto copy = [&](const auto* row) {
+      for (int x = 0; x < crop.width; ++x) *out++ = row[crop.box.x0 + x * crop.step];
+    };
+    image.bits == 8 ? copy(image.row(y)) : copy(reinterpret_cast<const uint16_t*>(image.row(y)));
   }
   return crop;
 }

@@ -122,6 +122,12 @@ struct CellSummary {
 constexpr int kLineTriples = 5;
 
 // A bin is the mean of 2 x 2 corrected pixels.
+constexpr int kLineDirections = 16;
+struct LineFilter {
+  int offsets[kLineTriples];
+  int8_t threshold;
+};
+
 struct SurfaceOps {
   void (*bin_rows)(const uint8_t* upper, const uint8_t* lower, int bits, FlatField flat, int bins,
                    float* out);
@@ -135,11 +141,14 @@ struct SurfaceOps {
   void (*smooth)(const float* bins, ptrdiff_t stride, int count, float* out);
   // out[i] = coarse[i - back] + coarse[i] + coarse[i + ahead]
   void (*triple_sums)(const int8_t* coarse, int back, int ahead, int count, int8_t* out);
-  // sums[i] = the sum of triples[i + offset]; excess[i] rises to |sums[i]| - threshold.
-  void (*line_sums)(const int8_t* triples, const int* offsets, int threshold, int count,
-                    int8_t* sums, int8_t* excess);
+  // For each direction d: sums[d * count + i] = the sum of triples[i + offset] over its offsets.
+  // excess[i] = the most that any |sum| exceeds its threshold, or 0. `count` is a multiple of 64.
+  void (*line_sums)(const int8_t* triples, const LineFilter* filters, int count, int8_t* sums,
+                    int8_t* excess);
   // flags[i] = |values[i]| > threshold
   void (*flag_beyond)(const float* values, float threshold, int count, int8_t* flags);
+  // The value of this rank among 1 to 64 values, none of them NaN.
+  float (*select)(const float* values, int count, int rank);
   // The middle one of five rows, at each position.
   void (*median_of_five)(const float* const* rows, int count, float* out);
   // One row of a tile as the network takes it.

@@ -88,17 +88,46 @@ void triple_sums(const int8_t* __restrict coarse, int back, int ahead, int count
     out[i] = static_cast<int8_t>(coarse[i - back] + coarse[i] + coarse[i + ahead]);
 }
 
-void line_sums(const int8_t* __restrict triples, const int* __restrict offsets, int threshold,
-               int count, int8_t* __restrict sums, int8_t* __restrict excess) {
-  const auto limit = static_cast<int8_t>(threshold);
-  for (int i = 0; i < count; ++i) {
-    uint8_t total = 0;
-    for (int k = 0; k < kLineTriples; ++k) total += triples[offsets[k] + ptrdiff_t{i}];
-    const auto sum = static_cast<int8_t>(total);
-    sums[i] = sum;
-    const auto size = static_cast<int8_t>(sum < 0 ? -sum : sum);
-    excess[i] = greater<int8_t>(excess[i], static_cast<int8_t>(size - limit));
+void line_sums(const int8_t* __restrict triples, const LineFilter* __restrict filters, int count,
+               int8_t* __restrict sums, int8_t* __restrict excess) {
+  constexpr int kRun = 64;
+  for (ptrdiff_t first = 0; first < count; first += kRun) {
+    int8_t most[kRun] = {};
+    for (ptrdiff_t d = 0; d < kLineDirections; ++d) {
+      const LineFilter filter = filters[d];
+      for (ptrdiff_t i = 0; i < kRun; ++i) {
+        uint8_t total = 0;
+        for (const int offset : filter.offsets) total += triples[offset + first + i];
+        const auto sum = static_cast<int8_t>(total);
+        sums[d * count + first + i] = sum;
+        const auto size = static_cast<int8_t>(sum < 0 ? -sum : sum);
+        most[i] = greater<int8_t>(most[i], static_cast<int8_t>(size - filter.threshold));
+      }
+    }
+    memcpy(excess + first, most, kRun);
   }
+}
+
+// Counting has no branches to mispredict, which is what a partition spends its time on.
+float select(const float* values, int count, int rank) {
+  constexpr int kMost = 64;
+  alignas(64) float padded[kMost];
+  for (int i = 0; i < kMost; ++i) padded[i] = HUGE_VALF;
+  memcpy(padded, values, count * sizeof(float));
+  constexpr int kPackets = kMost / kLanes < 4 ? kMost / kLanes : 4;
+  Floats best = all(-HUGE_VALF);
+  for (int first = 0; first < count; first += kPackets * kLanes) {
+    Floats own[kPackets], below[kPackets];
+    for (int p = 0; p < kPackets; ++p)
+      own[p] = load(padded + first + p * kLanes), below[p] = all(0);
+    for (int k = 0; k < count; ++k) {
+      for (int p = 0; p < kPackets; ++p)
+        below[p] = padd(below[p], pand(pcmp_lt(all(padded[k]), own[p]), all(1)));
+    }
+    for (int p = 0; p < kPackets; ++p)
+      best = pmax(best, pselect(pcmp_le(below[p], all(float(rank))), own[p], best));
+  }
+  return predux_max(best);
 }
 
 void flag_beyond(const float* __restrict values, float threshold, int count,
@@ -135,8 +164,8 @@ void network_row(const uint8_t* pixels, int bits, FlatField flat, const float* a
 
 }  // namespace
 
-extern const SurfaceOps kSurfaceOps{bin_rows,    summarise_cells, standardise,
-                                    smooth,      triple_sums,     line_sums,
-                                    flag_beyond, median_of_five,  network_row};
+extern const SurfaceOps kSurfaceOps{bin_rows,       summarise_cells, standardise, smooth,
+                                    triple_sums,    line_sums,       flag_beyond, select,
+                                    median_of_five, network_row};
 
 }  // namespace flawline::simd::FLAWLINE_LEVEL

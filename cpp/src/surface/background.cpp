@@ -75,7 +75,9 @@ void Background::measure_noise(int row) {
         if (!std::isnan(cells_[r][c].noise)) values.push_back(cells_[r][c].noise);
       }
     }
-    if (values.size() >= 4) known.push_back(measured[patch] = quantile(values, 0.5));
+    const int count = static_cast<int>(values.size());
+    if (count < 4) continue;
+    known.push_back(measured[patch] = scan_.recipe().ops.select(values.data(), count, count / 2));
   }
   // With nothing to go by, the floor errs towards false alarms.
   const float usual = known.empty() ? 0 : quantile(known, 0.5);
@@ -130,6 +132,7 @@ void Background::uncover_stains(int begin, int end, int first_column) {
       most_scale = std::max(most_scale, scales_[row][c]);
   }
   std::vector<Trend::Sample> samples;
+  samples.reserve(kTrendSide * kTrendSide / 4);
   const int step = (right - left) * (bottom - top) > 2000 ? 4 : 2;
   for (int row = top; row < bottom; row += step) {
     for (int column = left + row / step % step; column < right; column += step) {
@@ -141,15 +144,17 @@ void Background::uncover_stains(int begin, int end, int first_column) {
   if (samples.size() < 12 || most_scale == 0) return;
   const float noise = 1 / most_scale;
   const Trend trend(samples, 0.5f * noise);
+  const float least_onset = std::max(0.8f * noise, 5 * trend.scatter());
   const float central = trend.at(x_of((left + right) / 2), y_of((top + bottom) / 2));
   for (int row = begin; row < end; ++row) {
+    float* levels = levels_[row];
     for (int column = first_column; column < last_column; ++column) {
       const float expected = trend.at(x_of(column), y_of(row));
-      const float departure = levels_[row][column] - expected, fall = central - expected;
+      const float departure = levels[column] - expected, fall = central - expected;
       // Where the light falls steeply, as in a lens's corners, it falls faster than a quadratic.
-      const float onset = std::max({0.8f * noise, 5 * trend.scatter(), 0.02f * expected,
-                                    (departure < 0 && fall > 0 ? 1.f : 0.3f) * std::abs(fall)});
-      levels_[row][column] -= departure * std::clamp(std::abs(departure) / onset - 1, 0.f, 1.f);
+      const float steep = ((departure < 0) & (fall > 0) ? 1.f : 0.3f) * std::abs(fall);
+      const float onset = std::max(std::max(least_onset, 0.02f * expected), steep);
+      levels[column] -= departure * std::min(std::max(std::abs(departure) / onset - 1, 0.f), 1.f);
     }
   }
 }
@@ -163,12 +168,16 @@ float Background::level(int row, int column) const {
   return 2 * nearest - inward;
 }
 
-void Background::levels(int row, double x, int spacing, int count, float* out) const {
-  const float step = float(spacing) / kCell;
-  for (int k = 0; k < count;) {
-    auto [column, share] = cells_around(x + k * spacing);
-    const float before = level(row, column), rise = level(row, column + 1) - before;
-    for (; k < count && share < 1; ++k, share += step) out[k] = before + share * rise;
+void Background::levels(int row, int first, int count, float* out) const {
+  constexpr int kBins = kCell / 2;
+  const float* held = row >= 0 && row < settled_ ? levels_[row] : nullptr;
+  const auto at = [&](int c) { return held && c >= 0 && c < columns_ ? held[c] : level(row, c); };
+  for (int k = 0, column = first / kBins; k < count; k += kBins, ++column) {
+    const float own = at(column), before = own - at(column - 1), after = at(column + 1) - own;
+    for (int i = 0; i < kBins; ++i) {
+      const float from_centre = (i + 0.5f) / kBins - 0.5f;
+      out[k + i] = own + from_centre * (from_centre < 0 ? before : after);
+    }
   }
 }
 

@@ -21,8 +21,8 @@ class Background {
 
   // At a cell's centre. The cells just outside the scan are extrapolated.
   float level(int row, int column) const;
-  // Along one row of cells, at `count` points `spacing` pixels apart from `x`.
-  void levels(int row, double x, int spacing, int count, float* out) const;
+  // Along one row of cells, at `count` bins from `first`, which are both whole cells.
+  void levels(int row, int first, int count, float* out) const;
   // The cell whose centre precedes a pixel coordinate, and how far that lies towards the next.
   static std::pair<int, float> cells_around(double y);
   // One over the noise of a pixel, or 0 off the part.

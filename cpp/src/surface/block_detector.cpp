@@ -11,7 +11,8 @@
 namespace flawline::surface {
 namespace {
 
-constexpr int kDirections = 16, kTriples = simd::kLineTriples, kTaps = 3 * kTriples;
+constexpr int kDirections = simd::kLineDirections, kTriples = simd::kLineTriples,
+              kTaps = 3 * kTriples;
 constexpr int kColumns = kBlock / 2, kRows = kBand / 2;
 constexpr int kFlank = 3;  // bins from a line to where it must have ended
 constexpr int kHalo = kTaps / 2 + kFlank + 1, kSideHalo = 16, kStride = kColumns + 2 * kSideHalo;
@@ -80,10 +81,10 @@ float correlation_factor(double clipped_sum, double count, float white) {
 struct Workspace {
   alignas(64) float bins[kPlane];
   alignas(64) int8_t coarse[kPlane];
-  alignas(64) int8_t triples[std::size(kShapes)][kPlane];
+  alignas(64) int8_t triples[std::size(kShapes) * kPlane];
   alignas(64) float smoothed[kRows * kColumns];
   alignas(64) int8_t marks[kRows * kColumns];
-  alignas(64) int8_t sums[kDirections][kColumns];
+  alignas(64) int8_t sums[kDirections * kColumns];
 };
 
 class Block {
@@ -123,13 +124,14 @@ class Block {
     for (int y = -kHalo; y < rows_ + kHalo; ++y) {
       const auto [row, share] = Background::cells_around(2 * (top_ + y) + 1);
       for (int r = std::max(held_row + 2, row); r < row + 2; ++r) {
-        background_.levels(r, 2 * first + 1, 2, count, levels[r & 1]);
+        background_.levels(r, first, count, levels[r & 1]);
       }
       held_row = row;
       for (int x = 0; x < count && (y == -kHalo || y % kCellBins == 0); x += kCellBins) {
         std::fill_n(scale + x, kCellBins, 2 * scale_at(x - kSideHalo, y));
       }
       float* bins = space_.bins + index(-kSideHalo, y);
+      scan_.prefetch(top_ + y + 3, first, count);
       scan_.bin_row(top_ + y, first, count, bins);
       recipe_.ops.standardise(bins, levels[row & 1], levels[~row & 1], share, scale, kCoarseSteps,
                               count, space_.coarse + index(-kSideHalo, y));
@@ -159,7 +161,11 @@ class Block {
   }
 
   const int8_t* triples(const Direction& direction, int y) const {
-    return space_.triples[direction.shape] + index(0, y);
+    return space_.triples + direction.shape * kPlane + index(0, y);
+  }
+
+  int8_t line_sum(int direction, int x) const {
+    return space_.sums[direction * padded_columns_ + x];
   }
 
   void find_ridges() {
@@ -167,47 +173,54 @@ class Block {
       const int first = index(-kHalo, 1 - kHalo),
                 end = index(padded_columns_ + kHalo, rows_ + kHalo - 2);
       recipe_.ops.triple_sums(space_.coarse + first, kShapes[shape].back(), kShapes[shape].ahead(),
-                              end - first, space_.triples[shape] + first);
+                              end - first, space_.triples + shape * kPlane + first);
     }
     const float white = kCoarseSteps * std::sqrt(float(kTaps)) * 0.993f;  // clipping takes a little
     const auto limit = static_cast<int8_t>(3 * white);
-    alignas(64) int8_t excess[kColumns] = {};
+    alignas(64) int8_t excess[kColumns];
+    simd::LineFilter filters[kDirections] = {};
+    for (int d = 0; d < kDirections; ++d) {
+      for (int k = 0; k < kTriples; ++k)
+        filters[d].offsets[k] = directions()[d].shape * kPlane + directions()[d].offsets[k];
+    }
+    const auto filter_row = [&](int y) {
+      recipe_.ops.line_sums(space_.triples + index(0, y), filters, padded_columns_, space_.sums,
+                            excess);
+    };
     int totals[kDirections] = {}, live = 0;
     for (int y = sampling_step() / 2; y < rows_; y += sampling_step()) {
       live += live_bins(y);
+      filter_row(y);
       for (int d = 0; d < kDirections; ++d) {
-        recipe_.ops.line_sums(triples(directions()[d], y), directions()[d].offsets, 0,
-                              padded_columns_, space_.sums[d], excess);
         uint16_t total = 0;
         for (int x = 0; x < columns_; ++x) {
-          const auto sum = static_cast<uint8_t>(space_.sums[d][x]);
+          const auto sum = static_cast<uint8_t>(line_sum(d, x));
           total += std::min({sum, static_cast<uint8_t>(-sum), static_cast<uint8_t>(limit)});
         }
         totals[d] += total;
       }
     }
-    int thresholds[kDirections];
     for (int d = 0; d < kDirections; ++d) {
       line_scales_[d] = 1 / (white * correlation_factor(totals[d], live, white));
-      thresholds[d] = std::min(static_cast<int>(kRidgeThreshold / line_scales_[d]), 110);
+      filters[d].threshold =
+          static_cast<int8_t>(std::min(kRidgeThreshold / line_scales_[d], 110.f));
     }
-    const auto& table = directions();
     for (int y = 0; y < rows_; ++y) {
-      std::memset(excess, 0, sizeof excess);
-      for (int d = 0; d < kDirections; ++d) {
-        recipe_.ops.line_sums(triples(table[d], y), table[d].offsets, thresholds[d],
-                              padded_columns_, space_.sums[d], excess);
-      }
+      filter_row(y);
       for_each_flag(excess, columns_, [&](int x) { consider_ridge(x, y); });
     }
   }
 
   void consider_ridge(int x, int y) {
     int best = 0;
-    const auto size = [&](int d) { return std::abs(space_.sums[d][x]) * line_scales_[d]; };
-    for (int d = 1; d < kDirections; ++d) best = size(d) > size(best) ? d : best;
+    const auto size = [&](int d) { return std::abs(line_sum(d, x)) * line_scales_[d]; };
+    float largest = size(0);
+    for (int d = 1; d < kDirections; ++d) {
+      best = size(d) > largest ? d : best;
+      largest = std::max(largest, size(d));
+    }
     const Direction& direction = directions()[best];
-    const int sign = space_.sums[best][x] > 0 ? 1 : -1, here = index(x, y);
+    const int sign = line_sum(best, x) > 0 ? 1 : -1, here = index(x, y);
     const int normal = direction.normal_y * kStride + direction.normal_x;
     const auto beside = [&](int steps) {
       int sum = 0;
@@ -215,7 +228,7 @@ class Block {
         sum += triples(direction, y)[x + steps * normal + offset];
       return sign * sum;
     };
-    const int crest = sign * space_.sums[best][x];
+    const int crest = sign * line_sum(best, x);
     if (!recipe_.wants(sign) || scale_at(x, y) == 0) return;
     // On a wide bright line the clipped sums are level, and the crest lies where the bins peak.
     const auto unclipped = [&](int steps) {
@@ -258,14 +271,14 @@ class Block {
       recipe_.ops.smooth(space_.bins + index(0, y), kStride, columns_, smoothed);
       if (y % sampling_step()) continue;
       // Defects are left out, not clipped: a large stain must not raise its own threshold.
-      float sum = 0;
+      int sum = 0;  // in fixed point, since compilers vectorise no sum of floats
       for (int x = 0; x < columns_; ++x) {
         const float size = std::abs(smoothed[x]);
-        const bool noise = size < 4 && size > 0;
-        sum += noise ? size : 0;
+        const bool noise = (size < 4) & (size > 0);
+        sum += static_cast<int>((noise ? size : 0) * 65536);
         live += noise;
       }
-      total += sum;
+      total += sum / 65536.0;
     }
     spot_deviation_ = correlation_factor(total, live, 1);
     for (int y = 0; y < rows_; ++y) {
@@ -299,6 +312,7 @@ class Block {
                        !has_ridge_in(around);
     if (apart && strongest < 1) return;
     std::vector<SpotBin> own;
+    own.reserve(apart ? members_.size() : 0);
     for (const auto& [x, y] : members_) {
       if (recipe_.wants(strength(x, y)) && scale_at(x, y) > 0) {
         (apart ? own : found_.fragments.bins).push_back(spot_bin(x, y));

@@ -12,7 +12,7 @@ constexpr int kSide = kCell / 2, kRunCells = 32, kStride = kSide * kRunCells;
 constexpr float kToPixelNoise = 1.7725f / 48;
 
 // The mean of the bins near their median, so that it stays fractional when most are equal.
-void measure_robustly(const float* bins, Cell& cell) {
+void measure_robustly(const simd::SurfaceOps& ops, const float* bins, Cell& cell) {
   float values[kSide * kSide];
   int count = 0;
   for (int k = 0; k < kSide * kSide; ++k) {
@@ -21,12 +21,10 @@ void measure_robustly(const float* bins, Cell& cell) {
   }
   if (!count) return void(cell.level = cell.peak = NAN);
   cell.peak = *std::max_element(values, values + count);
-  std::nth_element(values, values + count / 2, values + count);
-  const float middle = values[count / 2];
+  const float middle = ops.select(values, count, count / 2);
   float distances[kSide * kSide];
   for (int k = 0; k < count; ++k) distances[k] = std::abs(values[k] - middle);
-  std::nth_element(distances, distances + count / 2, distances + count);
-  const float reach = std::max(4 * distances[count / 2], 0.8f);
+  const float reach = std::max(4 * ops.select(distances, count, count / 2), 0.8f);
   float sum = 0;
   int near = 0;
   for (int k = 0; k < count; ++k) {
@@ -43,6 +41,7 @@ Cells::Cells(const Scan& scan)
 void Cells::measure_run(int row, int first, int count) {
   alignas(64) float bins[kSide * kStride];
   for (int k = 0; k < kSide; ++k) {
+    scan_.prefetch(row * kSide + k, (first + count) * kSide, kStride);
     scan_.bin_row(row * kSide + k, first * kSide, round_up(count, 2) * kSide, bins + k * kStride);
   }
   simd::CellSummary summaries[kRunCells];
@@ -59,7 +58,7 @@ void Cells::measure_run(int row, int first, int count) {
     const float above = summary.most - cell.level, below = cell.level - summary.least;
     if (!(above + below <= 4 * cell.noise + 0.5f &&
           std::max(above, below) <= 2.2f * cell.noise + 0.5f)) {
-      measure_robustly(bins + k * kSide, cell);
+      measure_robustly(scan_.recipe().ops, bins + k * kSide, cell);
     }
   }
 }

@@ -27,6 +27,8 @@ struct RidgePoint {
   float noise;     // of a pixel, in grey levels
 };
 
+constexpr size_t kFewestRidges = 6;  // of a scratch
+
 struct Fragments {
   std::vector<SpotBin> bins;
   std::vector<RidgePoint> ridges;

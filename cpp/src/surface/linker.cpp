@@ -15,20 +15,14 @@ constexpr int kRowsInBand = kBand / kLinkCell;
 }  // namespace
 
 std::vector<Fragments> Linker::add_band(int band, const std::vector<Fragments>& blocks) {
-  std::map<int, Fragments> rows[kRowsInBand];
-  const auto cell = [&](double x, double y) -> Fragments& {
-    const int row =
-        std::clamp(static_cast<int>(y / kLinkCell) - band * kRowsInBand, 0, kRowsInBand - 1);
-    return rows[row][static_cast<int>(x / kLinkCell)];
-  };
-  for (const Fragments& block : blocks) {
-    for (const SpotBin& bin : block.bins) cell(2 * bin.x, 2 * bin.y).bins.push_back(bin);
-    for (const RidgePoint& point : block.ridges)
-      cell(point.at.x, point.at.y).ridges.push_back(point);
-  }
   std::vector<Fragments> complete;
-  for (int k = 0; k < kRowsInBand; ++k) add_row(band * kRowsInBand + k, rows[k], complete);
-
+  for (Cluster& cluster : link(band, blocks)) {
+    if (cluster.columns.empty()) {
+      complete.push_back(std::move(cluster.fragments));
+    } else {
+      open_.push_back(std::move(cluster));
+    }
+  }
   size_t held = 0;
   for (const Cluster& cluster : open_) held += cluster.fragments.size();
   while (held > kMaxFragments) {
@@ -41,42 +35,88 @@ std::vector<Fragments> Linker::add_band(int band, const std::vector<Fragments>& 
   return complete;
 }
 
-void Linker::add_row(int row, std::map<int, Fragments>& cells, std::vector<Fragments>& complete) {
-  // Each new cell starts as a cluster of its own, then touching clusters merge.
-  std::map<int, size_t> above;
-  for (size_t k = 0; k < open_.size(); ++k) {
-    for (const int column : std::exchange(open_[k].columns, {})) above[column] = k;
-  }
-  DisjointSets sets(open_.size() + cells.size());
-  int previous = -2;
-  for (auto& [column, fragments] : cells) {
-    const size_t own = open_.size();
-    const Box box{column * kLinkCell, row * kLinkCell, (column + 1) * kLinkCell,
-                  (row + 1) * kLinkCell};
-    open_.push_back({std::move(fragments), {box}, {column}});
-    if (std::exchange(previous, column) == column - 1) sets.join(own - 1, own);
-    for (auto it = above.lower_bound(column - 1); it != above.end() && it->first <= column + 1;
-         ++it) {
-      sets.join(it->second, own);
+// Takes the open clusters, and returns them joined with the band's.
+std::vector<Linker::Cluster> Linker::link(int band, const std::vector<Fragments>& blocks) {
+  std::vector<Cluster> earlier = std::exchange(open_, {});
+  // The sets' members are the earlier clusters, then the band's cells, with a border above and at
+  // the sides.
+  const int stride = columns_ + 2, first = static_cast<int>(earlier.size());
+  const int count = first + (kRowsInBand + 1) * stride;
+  const auto cell_at = [&](int x, int y) {
+    const int row = std::clamp(y / kLinkCell - band * kRowsInBand, 0, kRowsInBand - 1);
+    return first + (row + 1) * stride + std::clamp(x / kLinkCell, 0, columns_ - 1) + 1;
+  };
+  const auto for_each_fragment = [&](const auto& on_bin, const auto& on_ridge) {
+    for (const Fragments& block : blocks) {
+      for (const SpotBin& bin : block.bins) on_bin(cell_at(2 * bin.x, 2 * bin.y), bin);
+      for (const RidgePoint& point : block.ridges)
+        on_ridge(cell_at(int(point.at.x), int(point.at.y)), point);
+    }
+  };
+  struct Member {
+    bool used = false;
+    bool spans_bands = false;
+    size_t bins = 0, ridges = 0;
+    int cluster = -1;
+  };
+  std::vector<Member> members(count);
+  DisjointSets sets(count);
+  for (int k = 0; k < first; ++k) {
+    members[k] = {true, true};
+    for (const int column : std::exchange(earlier[k].columns, {})) {
+      members[first + column + 1].used = true;
+      sets.join(k, first + column + 1);
     }
   }
-  for (size_t k = 0; k < open_.size(); ++k) {
-    if (sets.root(k) == k) continue;
-    Cluster &into = open_[sets.root(k)], &from = open_[k];
-    into.fragments.absorb(std::move(from.fragments));
-    into.cells.insert(into.cells.end(), from.cells.begin(), from.cells.end());
-    into.columns.insert(into.columns.end(), from.columns.begin(), from.columns.end());
-  }
-  std::vector<Cluster> still_open;
-  for (size_t k = 0; k < open_.size(); ++k) {
-    if (sets.root(k) != k) continue;
-    if (open_[k].columns.empty()) {
-      complete.push_back(std::move(open_[k].fragments));
-    } else {
-      still_open.push_back(std::move(open_[k]));
+  for_each_fragment([&](int cell, auto&) { ++members[cell].bins; },
+                    [&](int cell, auto&) { ++members[cell].ridges; });
+  std::vector<int> cells;
+  for (int cell = first + stride; cell < count; ++cell) {
+    if (!members[cell].bins && !members[cell].ridges) continue;
+    cells.push_back(cell);
+    members[cell].used = true;
+    for (const int other : {cell - stride - 1, cell - stride, cell - stride + 1, cell - 1}) {
+      if (members[other].used) sets.join(other, cell);
     }
   }
-  open_ = std::move(still_open);
+  for (const int cell : cells) {
+    Member &own = members[cell], &root = members[sets.root(cell)];
+    root.spans_bands |= cell >= count - stride;
+    if (&root != &own) root.bins += own.bins, root.ridges += own.ridges;
+  }
+
+  // Most sets are a few ridge points of noise, and are not worth the memory of a cluster.
+  std::vector<Cluster> clusters;
+  const auto cluster_of = [&](int member) -> Cluster* {
+    Member& root = members[sets.root(member)];
+    if (!root.spans_bands && !root.bins && root.ridges < kFewestRidges) return nullptr;
+    if (root.cluster < 0) {
+      root.cluster = static_cast<int>(clusters.size());
+      clusters.emplace_back();
+      clusters.back().fragments.bins.reserve(root.bins);
+      clusters.back().fragments.ridges.reserve(root.ridges);
+    }
+    return &clusters[root.cluster];
+  };
+  for (int k = 0; k < first; ++k) {
+    Cluster& into = *cluster_of(k);
+    into.fragments.absorb(std::move(earlier[k].fragments));
+    into.cells.insert(into.cells.end(), earlier[k].cells.begin(), earlier[k].cells.end());
+  }
+  for (const int cell : cells) {
+    Cluster* into = cluster_of(cell);
+    if (!into || !members[sets.root(cell)].spans_bands) continue;
+    const int column = (cell - first) % stride - 1, row = (cell - first) / stride - 1;
+    const int x = column * kLinkCell, y = band * kBand + row * kLinkCell;
+    into->cells.push_back({x, y, x + kLinkCell, y + kLinkCell});
+    if (row == kRowsInBand - 1) into->columns.push_back(column);
+  }
+  for_each_fragment(
+      [&](int cell, const SpotBin& bin) { cluster_of(cell)->fragments.bins.push_back(bin); },
+      [&](int cell, const RidgePoint& point) {
+        if (Cluster* into = cluster_of(cell)) into->fragments.ridges.push_back(point);
+      });
+  return clusters;
 }
 
 std::vector<Fragments> Linker::finish() {

@@ -2,14 +2,15 @@
 // together, and a cluster is complete when a row of link cells adds nothing to it.
 #pragma once
 
-#include <map>
-
+#include "base/buffer.h"
 #include "surface/fragments.h"
 
 namespace flawline::surface {
 
 class Linker {
  public:
+  explicit Linker(int width) : columns_(divide_up(width, kLinkCell)) {}
+
   // Takes all the fragments of one band, and returns the clusters that are complete.
   std::vector<Fragments> add_band(int band, const std::vector<Fragments>& blocks);
   std::vector<Fragments> finish();
@@ -22,8 +23,9 @@ class Linker {
     std::vector<Box> cells;
     std::vector<int> columns;  // of its cells in the latest row
   };
-  void add_row(int row, std::map<int, Fragments>& cells, std::vector<Fragments>& complete);
+  std::vector<Cluster> link(int band, const std::vector<Fragments>& blocks);
 
+  int columns_;
   std::vector<Cluster> open_;
 };
 

@@ -13,6 +13,7 @@ class PointGrid {
  public:
   template <class Position>
   PointGrid(size_t count, const Position& position) {
+    entries_.reserve(count);
     for (size_t k = 0; k < count; ++k) {
       entries_.emplace_back(key(square(position(k).x), square(position(k).y)), k);
     }

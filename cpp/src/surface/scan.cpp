@@ -1,5 +1,6 @@
 #include "surface/scan.h"
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <cstring>
 
@@ -97,6 +98,15 @@ float Scan::partial_bin(int column, int row) const {
     }
   }
   return count ? sum / count : NAN;
+}
+
+void Scan::prefetch(int row, int first, int count) const {
+  if (row < 0 || 2 * row + 1 >= height()) return;
+  const int begin = std::max(2 * first, 0), end = std::min(2 * (first + count), width());
+  for (const uint8_t* pixels : {image_.row(2 * row), image_.row(2 * row + 1)}) {
+    for (int k = begin * image_.pixel_bytes(); k < end * image_.pixel_bytes(); k += 64)
+      Eigen::internal::prefetch(reinterpret_cast<const float*>(pixels + (k & ~3)));
+  }
 }
 
 void Scan::bin_row(int row, int first, int count, float* out) const {

@@ -33,6 +33,8 @@ class Scan {
   float corrected(int x, int y) const;
   // `count` bins of one row of bins. Those outside the scan, or wholly ignored, are NaN.
   void bin_row(int row, int first, int count, float* out) const;
+  // Starts fetching those bins' pixels: rows lie too far apart for the CPU to foresee them.
+  void prefetch(int row, int first, int count) const;
 
  private:
   float partial_bin(int column, int row) const;

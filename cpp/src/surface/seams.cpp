@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace flawline::surface {
 namespace {
@@ -25,8 +26,12 @@ std::vector<float> column_means(const float* bins, ptrdiff_t stride, int columns
 
 // How far the columns on both sides of x lie from zero, if on opposite sides of it.
 float step_at(const std::vector<float>& means, int x) {
-  float left = 0, right = 0;
-  for (int k = 1; k <= kSide; ++k) left += means[x - k] / kSide, right += means[x + k] / kSide;
+  const auto side = [&](int first) {
+    return std::accumulate(&means[first], &means[first] + kSide, 0.f) * (1.f / kSide);
+  };
+  const float left = side(x - kSide);
+  if (std::abs(left) <= kMinSide) return 0;  // nearly always
+  const float right = side(x + 1);
   const float least = std::min(std::abs(left), std::abs(right));
   const float most = std::max(std::abs(left), std::abs(right));
   return left * right < 0 && least > kMinSide && most < kMaxSide && most < 4 * least ? most : 0;

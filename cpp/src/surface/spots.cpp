@@ -17,6 +17,7 @@ constexpr int kMaxSpeckClusterBins = 12;
 // The contrast of the spot's brighter pixels. Not its peak, which may be a glint on a bubble.
 float contrast_of(const std::vector<SpotBin>& spot) {
   std::vector<float> sizes;
+  sizes.reserve(4 * spot.size());
   float strongest = 0;
   for (const SpotBin& bin : spot) {
     for (const float value : bin.pixels) {
@@ -38,6 +39,7 @@ bool in_body(const SpotBin& bin, int k, float contrast) {
 
 std::vector<SpotPixel> body_at(const std::vector<SpotBin>& spot, float contrast) {
   std::vector<SpotPixel> body;
+  body.reserve(4 * spot.size());
   for (const SpotBin& bin : spot) {
     for (int k = 0; k < 4; ++k) {
       if (in_body(bin, k, contrast)) {

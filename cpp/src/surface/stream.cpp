@@ -41,6 +41,7 @@ Stream::Stream(const Recipe& recipe, int width, StripClassifier* classifier)
       outline_(recipe, cells_),
       background_(scan_, cells_, outline_),
       exposure_(scan_, cells_, outline_, background_),
+      linker_(width),
       tiles_(scan_, background_, classifier) {}
 
 void Stream::check_open() const {

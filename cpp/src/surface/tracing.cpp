@@ -199,7 +199,7 @@ void measure_path(Defect& defect) {
 
 std::vector<Defect> trace_scratches(const Recipe& recipe, const std::vector<RidgePoint>& ridges) {
   std::vector<Defect> scratches;
-  if (ridges.size() < 6) return scratches;
+  if (ridges.size() < kFewestRidges) return scratches;
   std::vector<size_t> seeds(ridges.size());
   std::iota(seeds.begin(), seeds.end(), 0);
   std::stable_sort(seeds.begin(), seeds.end(), [&](size_t a, size_t b) {
@@ -208,7 +208,7 @@ std::vector<Defect> trace_scratches(const Recipe& recipe, const std::vector<Ridg
   Tracer tracer(ridges);
   for (const size_t seed : seeds) {
     Trace trace = tracer.follow(seed);
-    if (trace.size() < 6) continue;
+    if (trace.size() < kFewestRidges) continue;
     trim(trace);
     const double score = evidence_of(trace) * recipe.sensitivity / kMinEvidence;
     if (score < 1 || trace.back().along - trace.front().along < 16 || !is_continuous(trace))

@@ -7,11 +7,6 @@
 
 namespace flawline::surface {
 
-float Trend::at(float x, float y) const {
-  return terms_[0] + x * (terms_[1] + terms_[3] * x + terms_[4] * y) +
-         y * (terms_[2] + terms_[5] * y);
-}
-
 std::vector<float> Trend::misses(const std::vector<Sample>& samples) const {
   std::vector<float> sizes(samples.size());
   for (size_t k = 0; k < samples.size(); ++k) {

@@ -14,7 +14,10 @@ class Trend {
 
   // Residuals under `negligible` need no robust fit.
   Trend(const std::vector<Sample>& samples, float negligible);
-  float at(float x, float y) const;
+  float at(float x, float y) const {
+    return terms_[0] + x * (terms_[1] + terms_[3] * x + terms_[4] * y) +
+           y * (terms_[2] + terms_[5] * y);
+  }
   float scatter() const { return scatter_; }  // robust, of the samples around it
 
  private:

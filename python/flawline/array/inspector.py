@@ -82,7 +82,7 @@ class ArrayInspector(Recipe):
         mask = as_mask(ignore, pixels.shape)
         found, scores = self._native.inspect(pixels, mask)
         render = partial(_render, scores, pixels.shape)
-        return Result._from_core(found, pixel_size_um=self.pixel_size_um, _render_scores=render)
+        return Result(**found, pixel_size_um=self.pixel_size_um, _render_scores=render)
 
     @property
     def pitch(self) -> tuple[float, float]:

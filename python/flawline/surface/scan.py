@@ -31,7 +31,7 @@ class Scan:
             return []
         rows = to_grey(rows)
         mask = None if ignore is None else as_mask(np.atleast_2d(to_host(ignore)), rows.shape)
-        return [Defect(*found) for found in self._open().push(rows, mask)]
+        return self._open().push(rows, mask)
 
     def finish(self) -> Result:
         """Ends the scan. The result holds all defects, those that `push` returned too."""
@@ -63,5 +63,5 @@ class Scan:
         found = done["result"]
         tiles = Tiles(found["width"], found["height"], done["tiles"], self._categories)
         self._noise, self._dark_share = done["noise"], done["dark_share"]
-        self._result = Result._from_core(found, pixel_size_um=self._pixel_size_um, tiles=tiles)
+        self._result = Result(**found, pixel_size_um=self._pixel_size_um, tiles=tiles)
         return self._result
