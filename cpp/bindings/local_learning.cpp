@@ -1,5 +1,7 @@
 // The steps of the local method, laid open for learning. Each gives an array of all the blocks of
 // an image, as [row, column, ...], with NaN for what the image does not show.
+#include <optional>
+
 #include "array/local_scorer.h"
 #include "base/buffer.h"
 #include "frame.h"
@@ -22,26 +24,31 @@ py::tuple sample_blocks(const BlockLayout& layout, const Warp& warp, const py::o
   const int across = 2 * grid.columns / layout.columns, down = 2 * grid.rows / layout.rows;
   auto out = unseen({down, across, layout.rows, layout.columns});
   std::vector<float> shown(layout.samples());
-  for (int block = 0; block < across * down; ++block) {
-    float* values = out.mutable_data(block / across, block % across);
+  float* values = out.mutable_data();
+  std::optional<NativeCall> call(std::in_place);
+  for (int block = 0; block < across * down; ++block, values += shown.size()) {
     if (!layout.sample(frame, grid, block % across, block / across, values, shown.data())) {
       std::fill(shown.begin(), shown.end(), 0.f);
     }
     for (size_t k = 0; k < shown.size(); ++k) values[k] = shown[k] ? values[k] : NAN;
   }
+  call.reset();
   return py::make_tuple(out, to_array(layout.kinds(grid), {down, across}));
 }
 
 py::tuple block_features(const LocalFeatures& features, const Warp& warp, const py::object& image,
                          const py::object& ignore) {
-  const Residuals residuals = features.explain(to_frame(image, ignore), warp);
+  const Frame frame = to_frame(image, ignore);
+  const Residuals residuals = (NativeCall(), features.explain(frame, warp));
   const int width = features.layout().columns / 2, height = features.layout().rows / 2;
   const int across = residuals.grid.columns / width, down = residuals.grid.rows / height;
   const int padded = round_up(width * height, simd::kPadding);
   auto out = unseen({down, across, width * height, kFeatureCount});
+  float* first = out.mutable_data();
+  std::optional<NativeCall> call(std::in_place);
   for (int row = 0; row < down; ++row) {
     features.visit_row(residuals, row, [&](int column, const float* planes) {
-      float* to = out.mutable_data(row, column);
+      float* to = first + (size_t(row) * across + column) * width * height * kFeatureCount;
       for (int k = 0; k < width * height; ++k, to += kFeatureCount) {
         if (!residuals.planes.row(kShown, row * height + k / width)[column * width + k % width])
           continue;
@@ -50,6 +57,7 @@ py::tuple block_features(const LocalFeatures& features, const Warp& warp, const 
       }
     });
   }
+  call.reset();
   return py::make_tuple(out, to_array(residuals.kinds, {down, across}));
 }
 
@@ -82,7 +90,8 @@ void bind_local_learning(py::module_& module) {
   bind_step<LocalScorer>(module, "LocalScorer")
       .def("scores", [](const LocalScorer& scorer, const Warp& warp, const py::object& image,
                         const py::object& ignore) {
-        const ScoreGrid grid = scorer.score(to_frame(image, ignore), warp);
+        const Frame frame = to_frame(image, ignore);
+        const ScoreGrid grid = (NativeCall(), scorer.score(frame, warp));
         return to_array(grid.scores, {grid.rows, grid.columns});
       });
 }

@@ -10,6 +10,19 @@ struct Moments {
   double mass = 0, x = 0, y = 0;
   double xx = 0, xy = 0, yy = 0;  // sums about the mean, so that far coordinates lose nothing
 
+  // Of one or more points of weight 1, with no division for each. place(point) has an x and a y.
+  template <class Points, class Place>
+  static Moments of(const Points& points, const Place& place) {
+    const auto origin = place(points.front());
+    double x = 0, y = 0, xx = 0, xy = 0, yy = 0;
+    for (const auto& point : points) {
+      const double dx = place(point).x - origin.x, dy = place(point).y - origin.y;
+      x += dx, y += dy, xx += dx * dx, xy += dx * dy, yy += dy * dy;
+    }
+    const auto n = static_cast<double>(points.size());
+    return {n, origin.x + x / n, origin.y + y / n, xx - x * x / n, xy - x * y / n, yy - y * y / n};
+  }
+
   void add(const Moments& other) {
     if (other.mass <= 0) return;
     const double total = mass + other.mass, dx = other.x - x, dy = other.y - y;

@@ -16,15 +16,17 @@ constexpr int kMaxSpeckClusterBins = 12;
 
 // The contrast of the spot's brighter pixels. Not its peak, which may be a glint on a bubble.
 float contrast_of(const std::vector<SpotBin>& spot) {
-  std::vector<float> sizes;
-  sizes.reserve(4 * spot.size());
+  std::vector<float> sizes(4 * spot.size());
+  size_t count = 0;
   float strongest = 0;
   for (const SpotBin& bin : spot) {
     for (const float value : bin.pixels) {
-      strongest = std::max(strongest, std::abs(value));
-      if (std::abs(value) > 1.5f * bin.noise) sizes.push_back(std::abs(value));
+      sizes[count] = std::abs(value);
+      strongest = std::max(strongest, sizes[count]);
+      count += sizes[count] > 1.5f * bin.noise;  // with no branch, which noise would defeat
     }
   }
+  sizes.resize(count);
   if (sizes.empty()) return strongest;
   // The filter spreads a bright point over bins that hold only noise.
   const float faint = std::min(0.1f * strongest, 4 * spot[0].noise);
@@ -104,7 +106,8 @@ std::vector<std::vector<SpotBin>> connected_spots(std::vector<SpotBin> bins) {
   const auto earlier = [](const SpotBin& a, const SpotBin& b) {
     return std::tie(a.y, a.x) < std::tie(b.y, b.x);
   };
-  std::sort(bins.begin(), bins.end(), earlier);
+  if (!std::is_sorted(bins.begin(), bins.end(), earlier))
+    std::sort(bins.begin(), bins.end(), earlier);
   DisjointSets sets(bins.size());
   for (size_t k = 0, above = 0; k < bins.size(); ++k) {
     const int x = bins[k].x, y = bins[k].y;
@@ -123,8 +126,7 @@ std::vector<std::vector<SpotBin>> connected_spots(std::vector<SpotBin> bins) {
 
 bool is_round(const std::vector<SpotBin>& spot) {
   constexpr int kSectors = 16;
-  Moments shape;
-  for (const SpotBin& bin : spot) shape.add(bin.x, bin.y, 1);
+  const Moments shape = Moments::of(spot, [](const SpotBin& bin) { return bin; });
   if (shape.minor_variance() < 0.3 * shape.major_variance()) return false;
   std::bitset<kSectors> reached;
   for (const SpotBin& bin : spot) {
@@ -142,14 +144,13 @@ std::vector<SpotPixel> body_of(const std::vector<SpotBin>& spot) {
 
 Defect measure_body(const std::vector<SpotPixel>& body) {
   Defect defect;
-  Moments shape;
   double sum = 0;
   for (const auto& [at, value] : body) {
-    shape.add(at.x, at.y, 1);
     sum += value;
     const int x = static_cast<int>(at.x), y = static_cast<int>(at.y);
     defect.box = defect.box.joined({x, y, x + 1, y + 1});
   }
+  const Moments shape = Moments::of(body, [](const SpotPixel& pixel) { return pixel.at; });
   const Vec axis = Vec::at_angle(shape.angle()), centre{shape.x, shape.y};
   Vec low, high;
   for (const SpotPixel& pixel : body) {

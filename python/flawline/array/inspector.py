@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 
 from .. import _core
-from ..blas import one_blas_thread
 from ..fields import Fields, nested
 from ..io.image_set import ImageSet
 from ..io.images import Image, as_image, as_mask
@@ -15,6 +14,7 @@ from ..limits import Limit
 from ..recipe import PixelSize, Recipe, common_fields, pair
 from ..result import Result
 from ..tails import check_rate, shortfall
+from ..threads import one_blas_thread
 
 METHODS = ("local", "paper")
 

@@ -8,6 +8,7 @@ import numpy as np
 from .. import _core
 from ..fields import Fields, nested
 from ..tails import unit_threshold
+from ..threads import map_on_threads
 from .block_model import learn_block_model
 from .gaussians import learn_gaussians
 from .pattern import lacks_pattern
@@ -130,7 +131,9 @@ def _shows_pattern(blocks: np.ndarray, kinds: np.ndarray) -> np.ndarray:
 
 def learn_local(training: TrainingSet, false_alarm_rate: float) -> Fields:
     learner = _Learner(training)
-    by_image = [image for fold in range(FOLDS) for image in learner.held_out_peaks(fold)]
+    by_image = [
+        image for fold in map_on_threads(learner.held_out_peaks, range(FOLDS)) for image in fold
+    ]
     peaks = np.concatenate(by_image)
     rate = false_alarm_rate * min(len(training), MAX_CALIBRATION_IMAGES) / len(peaks)
     ceiling = MAX_THRESHOLD * float(np.median(peaks))

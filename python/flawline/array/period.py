@@ -5,6 +5,7 @@ import numpy as np
 from scipy import fft, signal
 
 from .. import _core
+from ..threads import map_on_threads
 
 MAX_WINDOW = 2048
 MIN_PITCH = 4
@@ -73,7 +74,7 @@ def find_pitch(windows: list[np.ndarray]) -> np.ndarray:
     """The smallest shifts along x and y under which the upright windows repeat."""
     pitch = []
     for axis, views in (("x", windows), ("y", [np.ascontiguousarray(w.T) for w in windows])):
-        curves = [_correlation_along_rows(view) for view in views if min(view.shape) >= 16]
+        curves = map_on_threads(_correlation_along_rows, [v for v in views if min(v.shape) >= 16])
         length = min(map(len, curves), default=0)
         period = _period(np.median([c[:length] for c in curves], axis=0)) if curves else None
         if period is None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.stats import rankdata
 
-from ..blas import one_blas_thread
+from ..threads import one_blas_thread
 
 ALPHA = 0.005  # that one analysis, over all of its tests, finds anything in pure noise
 SHUFFLES = 3999

@@ -1,0 +1,48 @@
+"""Threads for work that NumPy does."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from typing import TypeVar
+
+from . import _core
+
+Item = TypeVar("Item")
+Done = TypeVar("Done")
+_MOST_AT_ONCE = 5  # each may hold a frame and its features
+_lock, _limit = threading.Lock(), ExitStack()
+_users = 0
+
+
+def map_on_threads(work: Callable[[Item], Done], items: Iterable[Item]) -> list[Done]:
+    threads = _core.get_threads()
+    workers = min(threads, _MOST_AT_ONCE)
+    if workers == 1:
+        return list(map(work, items))
+    with ThreadPoolExecutor(
+        workers, "flawline", _core.limit_this_thread, (threads // workers,)
+    ) as pool:
+        return list(pool.map(work, items))
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS threads spin between small products, which is five times slower on a busy machine.
+
+    The limit is the whole process's, so the last thread to leave lifts it.
+    """
+    from threadpoolctl import threadpool_limits
+
+    global _users
+    with _lock:
+        if not _users:
+            _limit.enter_context(threadpool_limits(1, "blas"))
+        _users += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _users -= 1
+            if not _users:
+                _limit.close()
