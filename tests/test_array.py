@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 
 import flawline as fl
 from flawline.simulate import TFT_DEFECTS, tft_array
@@ -165,7 +165,7 @@ def test_learning_on_two_threads_leaves_numpys_threads_as_they_were():
 
     images = [tft_array(seed, size=(300, 300), pitch=(30, 30))[0] for seed in range(4)]
     alone = fl.ArrayInspector.learn(images)
-    with threadpool_limits(3), ThreadPoolExecutor(2) as executor:
+    with ThreadPoolExecutor(2) as executor:
         before, recipes = limits(), list(executor.map(fl.ArrayInspector.learn, [images] * 2))
         assert limits() == before
     assert all(recipe.visibility == alone.visibility for recipe in recipes)

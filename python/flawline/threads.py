@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import TypeVar
 
 from . import _core
@@ -11,8 +11,7 @@ from . import _core
 Item = TypeVar("Item")
 Done = TypeVar("Done")
 _MOST_AT_ONCE = 5  # each may hold a frame and its features
-_lock, _limit = threading.Lock(), ExitStack()
-_users = 0
+_limiting = threading.Lock()
 
 
 def map_on_threads(work: Callable[[Item], Done], items: Iterable[Item]) -> list[Done]:
@@ -28,21 +27,15 @@ def map_on_threads(work: Callable[[Item], Done], items: Iterable[Item]) -> list[
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """BLAS threads spin between small products, which is five times slower on a busy machine.
-
-    The limit is the whole process's, so the last thread to leave lifts it.
-    """
+    """BLAS threads spin between small products, which is five times slower on a busy machine."""
     from threadpoolctl import threadpool_limits
 
-    global _users
-    with _lock:
-        if not _users:
-            _limit.enter_context(threadpool_limits(1, "blas"))
-        _users += 1
-    try:
+    # The limit is the whole process's: a second thread would restore the first one's for good.
+    if not _limiting.acquire(blocking=False):
         yield
+        return
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
     finally:
-        with _lock:
-            _users -= 1
-            if not _users:
-                _limit.close()
+        _limiting.release()
