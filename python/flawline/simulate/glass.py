@@ -36,6 +36,8 @@ class GlassScan:
     column_noise: float = 0  # the deviation of the columns' gains
     seam: float = 0  # the step in gain where two taps of the camera meet
     last_line: float = 0  # the step in level of the last row, which many cameras darken
+    flare: tuple[float, float] = (0, 1)  # a glow inside the frame's edges: level, depth in px
+    sharpening: float = 0  # the camera's, which rings around dots and dark lines
     camera: int = 0  # the seed of the columns' gains and of the seam's place
     bits: int = 8
 
@@ -54,8 +56,12 @@ class GlassScan:
             )
             for flaw in by_strip[strip]:
                 flaw.draw(light, top)
+            if self.flare[0]:
+                light += self._flare(top, len(light))
             if top + len(light) == self.height:
                 light[-1] += self.last_line
+            if self.sharpening:
+                light += self.sharpening * (light - cv2.GaussianBlur(light, (0, 0), 1.3))
             light *= gain.astype(np.float32)
             light += self._noise(strip, light.shape)
             if self.bits == 8:
@@ -68,6 +74,14 @@ class GlassScan:
         for index, strip in enumerate(self.strips()):
             whole[index * STRIP_ROWS :][:STRIP_ROWS] = strip
         return whole
+
+    def _flare(self, top: int, rows: int) -> np.ndarray:
+        level, depth = self.flare
+        knots = np.random.default_rng([self.seed, 3]).uniform(-0.5, 1.3, self.width // 80 + 2)
+        along = np.interp(np.arange(self.width) / 80, np.arange(len(knots)), knots.clip(0))
+        y, x = np.arange(top, top + rows)[:, np.newaxis], np.arange(self.width)
+        sides = sum(np.exp(-inward / 3) for inward in (x, self.width - 1 - x, y))
+        return level * (along * np.exp((y - self.height) / depth) + 0.7 * sides)
 
     def _noise(self, strip: int, shape: tuple[int, ...]) -> np.ndarray:
         rng = np.random.default_rng([self.seed, strip, 1])

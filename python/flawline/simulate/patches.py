@@ -1,8 +1,8 @@
 """Small dark-field patches of wide variety, for training the network.
 
 They follow real dark-field images: a ground near 37 with correlated noise under one grey level,
-beaded and tapering scratches, dust, dark dots on the sensor, defocused discs, a tap seam and a
-dark last line.
+beaded and tapering scratches, dust, dark dots on the sensor, defocused discs, sharpening, a tap
+seam, and a dark last line with a flare before it.
 """
 
 from dataclasses import replace
@@ -13,7 +13,7 @@ from .flaws import Disc, Flaw, Scratch
 from .glass import GlassScan, log_uniform
 
 PATCH = 256
-_EDGE_ROWS = 224  # a tile's, so that every crop shows the frame's edge
+_EDGE_SIDE = 224  # a tile's, so that every crop shows the frame's edge
 _DEFECT_COUNTS = (0.25, 0.27, 0.13, 0.10, 0.10, 0.09, 0.06)
 
 
@@ -69,11 +69,15 @@ def _specks(rng: np.random.Generator, noise: float) -> list[Flaw]:
         ]
 
     bright = some(12, (1.5, 6), (4, 80), 1) + some(70, (1, 3), (3, 25), 1)
-    return bright + some(60, (1, 2.5), (3, 14), -1)
+    dark = some(60, (1, 2.5), (3, 14), -1) + some(3, (2.5, 5), (5, 30), -1)
+    if rng.random() < 0.4:  # an oblong one, too short for a scratch
+        x, y, length, angle, width = rng.uniform([0, 0, 4, 0, 3], [PATCH, PATCH, 7.5, 180, 5])
+        dark.append(Scratch(x, y, length, angle, width, -noise * log_uniform(rng, 10, 60)))
+    return bright + dark
 
 
 def training_patch(seed: int, index: int) -> tuple[np.ndarray, list[Flaw]]:
-    """A patch of 256 × 256, or one that is a tile high, and its defects, specks aside."""
+    """A patch of 256 × 256, or one that is a tile high or wide, and its defects, specks aside."""
     rng = np.random.default_rng([seed, index, 2])
     noise = log_uniform(rng, 0.5, 0.8) if rng.random() < 0.5 else log_uniform(rng, 0.8, 3)
     count = rng.choice(len(_DEFECT_COUNTS), p=_DEFECT_COUNTS)
@@ -83,10 +87,10 @@ def training_patch(seed: int, index: int) -> tuple[np.ndarray, list[Flaw]]:
     flaws, level = defects + _specks(rng, noise), rng.uniform(25, 60)
     if rng.random() < 0.12:  # dark defects on a bright ground
         flaws, level = [replace(f, contrast=-f.contrast) for f in flaws], rng.uniform(140, 210)
-    at_edge = rng.random() < 0.15
+    at_edge = rng.random() < 0.35
     scan = GlassScan(
-        PATCH,
-        _EDGE_ROWS if at_edge else PATCH,
+        _EDGE_SIDE if at_edge and rng.random() < 0.7 else PATCH,
+        _EDGE_SIDE if at_edge else PATCH,
         flaws,
         seed=int(rng.integers(1 << 62)),
         level=level,
@@ -96,6 +100,8 @@ def training_patch(seed: int, index: int) -> tuple[np.ndarray, list[Flaw]]:
         column_noise=rng.uniform(0, 0.2) * noise / level,
         seam=rng.uniform(-3, 3) * noise / level * (rng.random() < 0.3),
         last_line=-log_uniform(rng, 2, 40) * noise * at_edge * (rng.random() < 0.8),
+        flare=(rng.uniform(0, 5) * noise * at_edge, log_uniform(rng, 2, 16)),
+        sharpening=rng.uniform(0.3, 1.5) * (rng.random() < 0.5),
         camera=index,
     )
     return scan.image(), defects

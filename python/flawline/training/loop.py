@@ -167,7 +167,7 @@ def train(
     for row, name in enumerate(data.categories):
         if name in known:
             weight[row], bias[row] = known_weight[known.index(name)], known_bias[known.index(name)]
-    rates = (1e-5, 1e-5) if set(data.categories) <= set(known) else (1e-4, 5e-4)
+    rates = (4e-5, 4e-5) if set(data.categories) <= set(known) else (1e-4, 5e-4)
     return _optimise(
         ZFNet([*body, (weight, bias)]), data, schedule, range(schedule.steps), rates, late
     )
