@@ -32,7 +32,7 @@ CASES = {
     "one sample of 3,600 bytes": (detector, 100_000),
     "array, 768 x 576": (lambda: array((768, 576)), 2000),
     "array, 768 x 576, the paper's method": (lambda: array((768, 576), method="paper"), 2000),
-    "array, 256 x 256": (lambda: array((256, 256)), 100_000),
+    "array, 320 x 320": (lambda: array((320, 320)), 100_000),
     "surface, 256 x 256": (lambda: surface(256, 256), 100_000),
     "surface, 4099 x 3001, 16-bit": (lambda: surface(4099, 3001, bits=16), 200),
     "a push of 256 rows of 12,288": (lambda: surface(12_288, 4096), 2000, 256),

@@ -84,7 +84,7 @@ def real_tile_counts(data):
     return counts
 
 
-FLARE = pytest.mark.xfail(reason="the network takes the flare along the last rows for a scratch")
+FLARE = pytest.mark.xfail(reason="the network takes the flare in the frame's corners for a scratch")
 
 
 @pytest.mark.parametrize("scratched", [True, pytest.param(False, marks=FLARE)])
