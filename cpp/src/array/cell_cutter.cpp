@@ -55,13 +55,8 @@ void CellCutter::finish(const Region& region, const Cell& difference, const Cell
   const auto& directions = region.drift_directions;
   Eigen::Matrix<float, kDrifts, kDrifts> normal =
       (region.drift_ridge.array() + 1).matrix().asDiagonal();
-  // Four sums side by side, so that no addition waits for the one before.
-  static_assert(kDims % 4 == 0);
-  Drift pulls[4] = {Drift::Zero(), Drift::Zero(), Drift::Zero(), Drift::Zero()};
-  for (int k = 0; k < kDims; k += 4) {
-    for (int i = 0; i < 4; ++i) pulls[i] += difference[k + i] * directions.col(k + i);
-  }
-  const Drift pull = pulls[0] + pulls[1] + pulls[2] + pulls[3];
+  Drift pull = Drift::Zero();
+  for (int k = 0; k < kDims; ++k) pull += difference[k] * directions.col(k);
   for (int k = 0; shown && k < kDims; ++k) {
     const float hidden = 1 - (*shown)[k];
     if (hidden > 1e-3f)

@@ -121,13 +121,13 @@ struct CellSummary {
 // A line is five sums of three bins, which its direction shares with its neighbours.
 constexpr int kLineTriples = 5;
 
-// A bin is the mean of 2 x 2 corrected pixels.
 constexpr int kLineDirections = 16;
 struct LineFilter {
   int offsets[kLineTriples];
   int8_t threshold;
 };
 
+// A bin is the mean of 2 x 2 corrected pixels.
 struct SurfaceOps {
   void (*bin_rows)(const uint8_t* upper, const uint8_t* lower, int bits, FlatField flat, int bins,
                    float* out);

@@ -62,7 +62,7 @@ std::vector<Linker::Cluster> Linker::link(int band, const std::vector<Fragments>
   std::vector<Member> members(count);
   DisjointSets sets(count);
   for (int k = 0; k < first; ++k) {
-    members[k] = {true, true};
+    members[k].spans_bands = true;
     for (const int column : std::exchange(earlier[k].columns, {})) {
       members[first + column + 1].used = true;
       sets.join(k, first + column + 1);

@@ -105,7 +105,7 @@ void Scan::prefetch(int row, int first, int count) const {
   const int begin = std::max(2 * first, 0), end = std::min(2 * (first + count), width());
   for (const uint8_t* pixels : {image_.row(2 * row), image_.row(2 * row + 1)}) {
     for (int k = begin * image_.pixel_bytes(); k < end * image_.pixel_bytes(); k += 64)
-      Eigen::internal::prefetch(reinterpret_cast<const float*>(pixels + (k & ~3)));
+      Eigen::internal::prefetch(reinterpret_cast<const float*>(pixels + k));
   }
 }
 

@@ -16,7 +16,8 @@ from .period import MIN_PITCH, find_pitch, upright_window
 SAMPLE_IMAGES = 12
 MAX_PITCH = 4096
 _SAMPLE_BUDGET = 20_000_000
-_WINDOW_BUDGET, _FEWEST_WINDOWS = 8_000_000, 4  # in which the pitch is looked for
+_WINDOW_BUDGET = 8_000_000  # pixels in which the pitch is looked for
+_GUESSING_WINDOWS = 4
 _FIRST_MATCH = 0.35
 
 _Frames = list[tuple[np.ndarray, np.ndarray | None]]
@@ -123,12 +124,12 @@ def learn_lattice(images: ImageSet, pitch: np.ndarray | None) -> Fields:
         pixels += frames[-1][0].size
         if pixels > 5 * _SAMPLE_BUDGET:
             break
-    enough = max(_FEWEST_WINDOWS, _WINDOW_BUDGET // frames[0][0].size)
-    windows = [upright_window(*frame) for frame in frames[:: -(-len(frames) // enough)]]
+    most = max(_GUESSING_WINDOWS, _WINDOW_BUDGET // frames[0][0].size)
+    windows = [upright_window(*frame) for frame in frames[:: -(-len(frames) // most)]]
     pitch = find_pitch(windows) if pitch is None else pitch
     if not ((pitch >= MIN_PITCH) & (pitch <= MAX_PITCH)).all():
         raise ValueError(f"pitch is {pitch.tolist()}, but must be {MIN_PITCH} to {MAX_PITCH} px")
-    by_window = map_on_threads(partial(_first_guesses, pitch=pitch), windows[:4])
+    by_window = map_on_threads(partial(_first_guesses, pitch=pitch), windows[:_GUESSING_WINDOWS])
     guesses = [guess for some in by_window for guess in some]
     if not guesses:
         raise ValueError(f"no image shows a whole period of {pitch[0]:.1f} × {pitch[1]:.1f} px")
