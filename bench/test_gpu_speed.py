@@ -7,6 +7,7 @@ import flawline as fl
 from flawline import _core
 from flawline.gpu import choice
 from flawline.network.stored import shipped_network
+from flawline.simulate import glass_scan
 
 pytestmark = pytest.mark.gpu
 cupy, torch = pytest.importorskip("cupy"), pytest.importorskip("torch")
@@ -73,9 +74,25 @@ def test_plain_pytorch(race, full_scan, layout):
 
 def test_the_engine_alone(benchmark, figure):
     engine = choice.open_gpu_engine(shipped_network(), 0, choice.choose_engine("cuda", None))
-    tiles = cupy.random.normal(0, 0.15, (TILES, 1, 224, 224), cupy.float32).astype(cupy.float16)
+    tiles = cupy.random.normal(0, 0.15, (TILES, 1, 224, 224), cupy.float32)
     assert len(benchmark.pedantic(lambda: engine(tiles).get(), rounds=5, warmup_rounds=1)) == TILES
     figure(f"the GPU engine alone: {benchmark.stats.stats.median * 1e3:.1f} ms for {TILES} tiles")
+
+
+def test_agreement_with_the_cpu(figure):
+    """Crowded with defects, so that many tiles lie near a threshold."""
+    image = glass_scan(12_288, 20_384, scratches=4000, bubbles=3000).image()
+    cpu, gpu = (
+        fl.SurfaceInspector(classify="all", device=device).inspect(image).tiles
+        for device in ("cpu", "cuda")
+    )
+    changed = sum(one.categories != other.categories for one, other in zip(cpu, gpu, strict=True))
+    gaps = np.ptp([[list(t.probabilities.values()) for t in tiles] for tiles in (cpu, gpu)], axis=0)
+    figure(
+        f"{changed} of {len(cpu)} tiles change category on the GPU; "
+        f"{(gaps.max(axis=1) > 1e-3).sum()} differ by over 0.001, the most by {gaps.max():.3f}"
+    )
+    assert changed <= 0.01 * len(cpu)
 
 
 @pytest.mark.parametrize("who", ["flawline", "measurement alone"])

@@ -8,27 +8,27 @@ using namespace flawline::classify;
 
 // A thread takes one column of one tile, and a share of its rows:
 // blocks of kTile threads, in a grid of (tiles, any divisor of kTile).
+// The batch holds floats of `bytes` each: 2 or 4.
 extern "C" __global__ void gather_tiles(const Strip* __restrict__ packed, int first_tile,
-                                        __half* __restrict__ batch) {
-  const Strip strip = *packed;
-  const int x = tile_start(strip.columns[first_tile + blockIdx.x], strip.width) + threadIdx.x;
+                                        void* __restrict__ batch, int bytes) {
+  const int tile = first_tile + blockIdx.x;
+  const Strip strip = for_tile(*packed, tile);
+  const int x = tile_start(strip.columns[tile], strip.width) + threadIdx.x;
   const bool shown = within_rim(x, strip.width);
-  const float gain = shown && strip.gain ? strip.gain[x] : 1;
-  const float offset = shown && strip.gain ? strip.offset[x] : 0;
   const int rows = kTile / gridDim.y, first_row = blockIdx.y * rows;
-  __half* out = batch + (blockIdx.x * (long long)kTile + first_row) * kTile + threadIdx.x;
+  const long long first = (blockIdx.x * (long long)kTile + first_row) * kTile + threadIdx.x;
 #pragma unroll 4
   for (int k = 0; k < rows; ++k) {
     const int y = strip.top + first_row + k;
     float value = 0;
-    if (shown && within_rim(y, strip.height) &&
-        !(strip.ignore.data && row_of(strip.ignore, y)[x])) {
-      const unsigned char* row = row_of(strip.pixels, y);
-      const float pixel = strip.bits == 8 ? row[x] : ((const unsigned short*)row)[x];
-      const float level =
-          between(level_along(strip, x, y, 0), level_along(strip, x, y, 1), level_share(y));
-      value = network_input(corrected(pixel, gain, offset), level, scale_at(strip, x, y));
+    if (shown && within_rim(y, strip.height) && !is_ignored(strip, x, y)) {
+      value =
+          network_input(flat_pixel(strip, x, y), background_at(strip, x, y), scale_at(strip, x, y));
     }
-    out[k * kTile] = __float2half(value);
+    if (bytes == 2) {
+      ((__half*)batch)[first + k * kTile] = __float2half(value);
+    } else {
+      ((float*)batch)[first + k * kTile] = value;
+    }
   }
 }

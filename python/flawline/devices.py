@@ -1,11 +1,15 @@
 """This machine's GPUs, and the arrays on them. CuPy is imported only when one is used."""
 
+import os
 import re
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
 _GET_CUPY = "install flawline[cuda13], or flawline[cuda12] for CUDA 12"
+_SPAWN = 'if this process was forked from one that had used CUDA, start it by "spawn"'
+# CuPy keeps pinned memory for good, so only what a stream's pushes need is pinned.
+_MOST_PINNED_BYTES = 2**25
 
 
 class UnavailableError(ValueError):
@@ -47,6 +51,8 @@ def to_host(array: Any) -> Any:
     if not on_gpu(array):
         return array
     shared = as_cupy(array)
+    if shared.nbytes > _MOST_PINNED_BYTES:
+        return shared.get()
     return shared.get(out=import_module("cupyx").empty_pinned(shared.shape, shared.dtype))
 
 
@@ -55,8 +61,32 @@ def describe_gpu(index: int) -> str:
     try:
         count = runtime.getDeviceCount()
     except runtime.CUDARuntimeError as error:
-        raise UnavailableError(f"CUDA finds no GPU ({error}): install NVIDIA's driver") from error
+        forked = "cudaErrorInitializationError" in str(error)
+        remedy = _SPAWN if forked else "install NVIDIA's driver"
+        raise UnavailableError(f"CUDA finds no GPU ({error}): {remedy}") from error
     if index >= count:
         raise UnavailableError(f"there is no GPU {index}: CUDA finds {count}")
     found = runtime.getDeviceProperties(index)
     return f"{found['name'].decode()}, sm_{found['major']}{found['minor']}"
+
+
+def _driver_gpu_count() -> int:
+    """From the driver's management library, which leaves CUDA alone. Zero if that cannot say."""
+    try:
+        nvml = import_module("pynvml")
+        nvml.nvmlInit()
+    except Exception:  # it is missing on some systems, and has an error class of its own
+        return 0
+    count = nvml.nvmlDeviceGetCount()
+    nvml.nvmlShutdown()
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible is None:
+        return count
+    return min(count, sum(name.strip() not in ("", "-1") for name in visible.split(",")))
+
+
+def require_gpu(index: int) -> None:
+    """Starts CUDA only if in doubt, since a process that has started it cannot fork for it."""
+    import_library("cupy", _GET_CUPY)
+    if index >= _driver_gpu_count():
+        describe_gpu(index)

@@ -40,6 +40,12 @@ def _works(name, logger):
     return name not in failing
 
 
+def _start(name, logger):
+    if name in failing and not _works(name, logger):
+        raise TypeError("pybind11::init(): factory function returned nullptr")
+    return logger
+
+
 def _shape(value):
     return tuple(side.dim_value or -1 for side in value.type.tensor_type.shape.dim)
 
@@ -83,7 +89,7 @@ class _Config:
 
 class Builder:
     def __init__(self, logger):
-        self._logger = logger
+        self._logger = _start("Builder", logger)
 
     def create_network(self, flags):
         assert flags == 2, "version 10 would choose the precision itself"
@@ -106,7 +112,7 @@ class Builder:
 
 class Runtime:
     def __init__(self, logger):
-        self._logger = logger
+        self._logger = _start("Runtime", logger)
 
     def deserialize_cuda_engine(self, plan):
         assert plan.endswith(b"whole"), "a damaged plan may crash the process"

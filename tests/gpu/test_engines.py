@@ -1,7 +1,10 @@
 """The real GPU engines, as far as they are installed."""
 
 import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import cupy
 import numpy as np
@@ -38,13 +41,25 @@ def tiles():
 
 @pytest.fixture(scope="module")
 def exact(tiles):
-    return OnnxEngine(export(read_layers(SHIPPED.model), SHIPPED.categories).model)(tiles)
+    return OnnxEngine(SHIPPED.model)(tiles)
 
 
 @pytest.mark.parametrize("count", [1, 32, 33, 300])
-def test_float16_agrees_with_float32(name, tiles, exact, count):
+def test_the_default_network_gives_the_cpus_answers(name, tiles, exact, count):
     found = choice.open_gpu_engine(SHIPPED, 0, name)(cupy.asarray(tiles[-count:])).get()
     np.testing.assert_allclose(found, exact[-count:], atol=0.02, equal_nan=False)
+
+
+def test_the_released_network_gives_the_cpus_answers(name, tiles):
+    network = fl.load(Path(__file__).parents[1] / "stored/format1/surface.flawline").network
+    found = choice.open_gpu_engine(network, 0, name)(cupy.asarray(tiles)).get()
+    np.testing.assert_allclose(found, OnnxEngine(network.model)(tiles), atol=0.02, equal_nan=False)
+
+
+def test_a_network_in_floats(name, tiles):
+    network = export(read_layers(SHIPPED.model), SHIPPED.categories)
+    found = choice.open_gpu_engine(network, 0, name)(cupy.asarray(tiles)).get()
+    np.testing.assert_allclose(found, OnnxEngine(network.model)(tiles), atol=0.02, equal_nan=False)
 
 
 def test_a_tensor_that_pytorch_is_still_writing(name, tiles, exact):
@@ -67,18 +82,41 @@ def test_nan_is_not_lost(name, tiles):
 
 def test_a_scan_gets_the_cpus_result_from_many_threads(name):
     image = glass_scan(6001, 6001, scratches=60, bubbles=60).image()
-    network = export(read_layers(SHIPPED.model), SHIPPED.categories)
-    expected = fl.SurfaceInspector(classify="all", network=network).inspect(image)
+    expected = fl.SurfaceInspector(classify="all").inspect(image)
+    choice._built.cache_clear()  # so that the threads all ask for the engine at once
     recipe = pickle.loads(
         pickle.dumps(fl.SurfaceInspector(classify="all", device="cuda", engine=name))
     )
     assert recipe.with_limits({}).device == "cuda"
-    with ThreadPoolExecutor(4) as pool:
-        first, *others = pool.map(recipe.inspect, [image] * 8)
+    with ThreadPoolExecutor(16) as pool:
+        first, *others = pool.map(recipe.inspect, [image] * 16)
     assert (first.verdict, first.defects) == (expected.verdict, expected.defects)
     ours, theirs = ([list(t.probabilities.values()) for t in r.tiles] for r in (first, expected))
-    np.testing.assert_allclose(ours, theirs, atol=0.02)
+    # A pixel that lies just between two steps may go either way, and a tile with it.
+    assert (np.abs(np.subtract(ours, theirs)).max(axis=1) <= 0.02).mean() >= 0.99
+    pairs = zip(first.tiles, expected.tiles, strict=True)
+    assert np.mean([one.categories != other.categories for one, other in pairs]) <= 0.01
     assert all(other == first for other in others)
+
+
+def test_forked_workers(name):
+    script = f"""
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+import flawline as fl
+from flawline.simulate import glass_scan
+recipe = fl.SurfaceInspector(device="cuda", engine="{name}")
+image = glass_scan(500, 500, scratches=2).image()
+for _ in range(2):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        try:
+            print(pool.submit(recipe.inspect, image).result().verdict)
+        except ValueError as error:
+            print(error)
+    recipe.inspect(image)
+"""
+    before, after = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
+    assert before == "fail" and "spawn" in after
 
 
 def test_the_command_line(name, tmp_path, capsys):

@@ -1,6 +1,7 @@
 """A contract test: the TensorRT engine against a stand-in, and not against TensorRT."""
 
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import cupy
 import numpy as np
@@ -29,7 +30,7 @@ def brightest(batch="N", categories=("peak",)):
 
 
 def opened(network=None):
-    choice.open_gpu_engine.cache_clear()
+    choice._built.cache_clear()
     trt.calls.clear()
     return choice.open_gpu_engine(network or brightest(), 0, "tensorrt")
 
@@ -40,7 +41,7 @@ def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     yield tmp_path / "flawline" / "plans"
     trt.failing.clear()
-    choice.open_gpu_engine.cache_clear()
+    choice._built.cache_clear()
     for name in ("plans", "tensorrt_engine"):
         sys.modules.pop(f"flawline.gpu.{name}", None)
 
@@ -107,6 +108,39 @@ def test_each_failure_is_an_error_with_tensorrts_message(call):
     assert trt.calls[-1] == call
 
 
+@pytest.mark.parametrize("part", ["Builder", "Runtime"])
+def test_a_library_that_cannot_start_says_why(part):
+    trt.failing.add(part)
+    with pytest.raises(RuntimeError, match=f"could not start.*planted fault in {part}"):
+        opened()
+
+
+def test_threads_that_come_at_once_build_one_engine():
+    choice._built.cache_clear()
+    trt.calls.clear()
+    with ThreadPoolExecutor(16) as pool:
+        engines = set(pool.map(choice.open_gpu_engine, [brightest()] * 16, [0] * 16, ["tensorrt"] * 16))
+    assert len(engines) == 1 and trt.calls == BUILD + LOAD
+
+
+def test_nan_in_a_tile_is_not_lost_in_int8():
+    tiles = TILES[:2].copy()
+    tiles[1, 0, 100, 100] = np.nan
+    found = opened(shipped_network())(cupy.asarray(tiles)).get()
+    assert np.isfinite(found[0]).all() and np.isnan(found[1]).all()
+
+
+def test_it_works_only_if_a_kernel_runs(monkeypatch):
+    assert choice.describe_engine("tensorrt").startswith("11.0.0 on ")
+
+    def missing(*_):
+        raise OSError("libnvrtc.so is missing")
+
+    monkeypatch.setattr(cupy, "RawKernel", missing)
+    with pytest.raises(ValueError, match=r"libnvrtc.so is missing.*ctk"):
+        choice.describe_engine("tensorrt")
+
+
 def test_an_output_of_another_size_is_refused_before_it_is_written():
     with pytest.raises(ValueError, match="2 probabilities"):
         opened(brightest(categories=("a", "b")))(cupy.asarray(TILES[:2]))
@@ -119,13 +153,13 @@ def test_other_versions_are_refused(monkeypatch):
         fl.SurfaceInspector(device="cuda", engine="tensorrt")
 
 
-def test_an_inspection_in_float16_leaves_no_plan_in_the_recipe(cache, tmp_path):
+def test_an_inspection_leaves_no_plan_in_the_recipe(cache, tmp_path):
     image = glass_scan(448, 224, scratches=2, noise=2).image()
     recipe = fl.SurfaceInspector(classify="all", device="cuda", engine="tensorrt")
     found, expected = recipe.inspect(image), fl.SurfaceInspector(classify="all").inspect(image)
     assert [t.categories for t in found.tiles] == [t.categories for t in expected.tiles]
     (plan,) = cache.iterdir()
-    assert 1.9 < plan.stat().st_size / len(shipped_network().model) < 2.1
+    assert shipped_network().model in plan.read_bytes()  # the very graph that the CPU runs
     recipe.save(tmp_path / "gpu.flawline")
     fl.SurfaceInspector(classify="all").save(tmp_path / "cpu.flawline")
     assert (tmp_path / "gpu.flawline").read_bytes() == (tmp_path / "cpu.flawline").read_bytes()

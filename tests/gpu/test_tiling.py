@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 import flawline as fl
+from flawline import _core
+from flawline.devices import to_host
 from flawline.gpu.kernels import kernel
-from flawline.simulate import glass_scan
+from flawline.simulate import Disc, GlassScan, glass_scan
 
 pytestmark = pytest.mark.gpu
 on_hardware = pytest.mark.skipif(hasattr(cupy, "EMULATED"), reason="needs a real GPU")
@@ -58,8 +60,8 @@ def test_any_size(size, bits):
 
 
 @pytest.mark.parametrize("classify", ["all", "defects"])
-def test_flat_field_and_mask(classify):
-    camera = {"column_noise": 0.05, "vignetting": 0.4}
+def test_flat_field_flare_and_mask(classify):
+    camera = {"column_noise": 0.05, "vignetting": 0.4, "flare": (2, 8)}
     recipe = fl.SurfaceInspector.learn(glass_scan(701, 900, **camera).image(), classify=classify)
     ignore = np.zeros((803, 701), bool)
     ignore[100:180, 301:655] = ignore[448:672] = True
@@ -142,17 +144,39 @@ def test_a_wrong_answer_is_an_error(answer, message):
         on_device(fl.SurfaceInspector(classify="all")).inspect(scan(500, 500), engine=engine)
 
 
+@pytest.mark.parametrize("most", [0, 127])
 @pytest.mark.parametrize(("window", "stride", "padding"), [(3, 2, 1), (4, 2, 0), (1, 1, 0)])
-def test_pooling_bias_and_relu(window, stride, padding):
+def test_pooling_bias_relu_and_rounding(window, stride, padding, most):
     rng, side = np.random.default_rng(0), (11 + 2 * padding - window) // stride + 1
-    sums, bias = (rng.normal(size=shape).astype(np.float16) for shape in ((3, 11, 13, 24), 24))
-    sums[1, 4, 5, 6] = np.nan
-    out = cupy.empty((3, side, side, 24), np.float16)
-    shape, pool = np.int32([11, 13, 3]), np.int32([window, stride, padding])
-    arguments = cupy.asarray(sums), *shape, cupy.asarray(bias), *pool, out, np.int32(side)
+    sums, bias = (rng.normal(0, 90, shape).astype(np.float32) for shape in ((3, 11, 11, 12), 12))
+    gain, out = rng.random(12, np.float32), cupy.empty((3, side, side, 12), np.float32)
+    source, *terms = map(cupy.asarray, (sums, bias, gain))
+    steps = np.int32([most, window, stride, padding])
+    arguments = source, *np.int32([11, 3]), *terms, *steps, out, np.int32(side)
     kernel("finish_layer")((-(-side * side * 3 // 64), 3), (64,), arguments)
     border = [(0, 0), (padding, padding), (padding, padding), (0, 0)]
-    padded = np.pad(sums[:, :, :11], border, constant_values=-np.inf)
+    padded = np.pad(sums, border, constant_values=-np.inf)
     windows = np.lib.stride_tricks.sliding_window_view(padded, (window, window), (1, 2))
-    expected = np.maximum(windows[:, ::stride, ::stride].max(axis=(4, 5)) + bias, 0)
-    np.testing.assert_array_equal(out.get(), expected)
+    expected = np.maximum((windows[:, ::stride, ::stride].max(axis=(4, 5)) + bias) * gain, 0)
+    np.testing.assert_array_equal(out.get(), expected.round().clip(0, most) if most else expected)
+
+
+def test_one_chosen_tile_takes_up_only_its_own_pixels():
+    sizes = []
+
+    class Sizes:
+        def add_strip(self, strip):
+            sizes.append((strip.count, strip.packed_size((0, 0))))
+
+        def finish(self):
+            return np.zeros((sum(count for count, _ in sizes), 11))
+
+    image = GlassScan(8000, 672, [Disc("bubble", 3000, 330, 20, 40)]).image()
+    _core.Scan(fl.SurfaceInspector()._native, 8000, Sizes()).finish(image, None)
+    ((count, size),) = sizes
+    assert count == 1 and size < 8000 * 224 / 10
+
+
+def test_a_large_scan_is_not_left_pinned():
+    image = cupy.asarray(np.ones((6000, 6000), np.uint8))
+    assert to_host(image).flags.owndata

@@ -19,9 +19,16 @@ void normalise_tile(const simd::SurfaceOps& ops, const Strip& strip, int column,
   if (count <= 0) return;
   const auto flat =
       strip.gain ? simd::FlatField{strip.gain + x0, strip.offset + x0} : simd::FlatField{};
+  const auto has_flare = [&](int y) {
+    if (!strip.flare) return false;
+    const float* row = strip.flare + (y - strip.top) * level_columns(strip.width);
+    return std::any_of(row + level_before(x0), row + level_before(x0 + count - 1) + 2,
+                       [](float level) { return level > 0; });
+  };
   float above[kTile], below[kTile], scale[kTile];
   for (int y = y0; y < y1; ++y) {
-    for (int k = 0; k < count && (y == y0 || y % (kCell / 2) == 0); ++k) {
+    const bool changed = y == y0 || y % (kCell / 2) == 0 || has_flare(y) || has_flare(y - 1);
+    for (int k = 0; k < count && changed; ++k) {
       above[k] = level_along(strip, x0 + k, y, 0);
       below[k] = level_along(strip, x0 + k, y, 1);
       scale[k] = scale_at(strip, x0 + k, y);

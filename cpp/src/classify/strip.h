@@ -13,6 +13,7 @@ struct Rows {
   const unsigned char* data;
   long long stride;
   int first, mask;
+  bool packed = false;  // it holds only the chosen tiles, side by side: see for_tile
 };
 
 struct Strip {
@@ -24,6 +25,7 @@ struct Strip {
   int count;                   // of them
   int bits, width, height;     // of the scan so far
   int top;
+  const float* flare = nullptr;  // adds to the levels, in a row like theirs for each row of pixels
 };
 
 // The last row and column of tiles move inwards, to end at the scan's edge.
@@ -42,9 +44,16 @@ constexpr int kLevelRows = kTile / kCell + 2;
 
 // The level at x, on the row of cells before y or, with `next`, after it.
 FLAWLINE_SHARED float level_along(const Strip& strip, int x, int y, int next) {
-  const int row = level_before(y) - level_before(strip.top) + next;
-  const float* before = strip.levels + row * level_columns(strip.width) + level_before(x);
-  return simd::between(before[0], before[1], level_share(x));
+  const auto along = [&](const float* rows, int row) {
+    const float* before = rows + row * level_columns(strip.width) + level_before(x);
+    return simd::between(before[0], before[1], level_share(x));
+  };
+  const float level = along(strip.levels, level_before(y) - level_before(strip.top) + next);
+  return strip.flare ? level + along(strip.flare, y - strip.top) : level;
+}
+
+FLAWLINE_SHARED float background_at(const Strip& strip, int x, int y) {
+  return simd::between(level_along(strip, x, y, 0), level_along(strip, x, y, 1), level_share(y));
 }
 
 FLAWLINE_SHARED float scale_at(const Strip& strip, int x, int y) {
@@ -53,6 +62,24 @@ FLAWLINE_SHARED float scale_at(const Strip& strip, int x, int y) {
 
 FLAWLINE_SHARED const unsigned char* row_of(const Rows& rows, int y) {
   return rows.data + ((y - rows.first) & rows.mask) * rows.stride;
+}
+
+// A strip in which the chosen tile number `tile` is indexed by the scan's own columns.
+FLAWLINE_SHARED Strip for_tile(Strip strip, int tile) {
+  const int shift = tile * kTile - tile_start(strip.columns[tile], strip.width);
+  if (strip.pixels.packed) strip.pixels.data += shift * (strip.bits / 8);
+  if (strip.ignore.packed) strip.ignore.data += shift;
+  return strip;
+}
+
+FLAWLINE_SHARED bool is_ignored(const Strip& strip, int x, int y) {
+  return strip.ignore.data && row_of(strip.ignore, y)[x];
+}
+
+FLAWLINE_SHARED float flat_pixel(const Strip& strip, int x, int y) {
+  const unsigned char* row = row_of(strip.pixels, y);
+  const float pixel = strip.bits == 8 ? row[x] : ((const unsigned short*)row)[x];
+  return strip.gain ? simd::corrected(pixel, strip.gain[x], strip.offset[x]) : pixel;
 }
 
 // The network sees background elsewhere: a camera's dark or bright outermost line would look like

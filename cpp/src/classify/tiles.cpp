@@ -4,12 +4,29 @@
 #include <numeric>
 
 #include "base/buffer.h"
+#include "classify/flare.h"
 
 namespace flawline::classify {
 namespace {
 
 // Less of a defect than this may fairly look like a speck to the network.
 constexpr double kPlainlyVisible = 12;
+
+class WithoutFlare : public StripClassifier {
+ public:
+  explicit WithoutFlare(StripClassifier& classifier) : classifier_(classifier) {}
+
+  void add(const Strip& strip) override {
+    const std::vector<float> flare = measure_flare(strip);
+    Strip cleared = strip;
+    cleared.flare = flare.empty() ? nullptr : flare.data();
+    classifier_.add(cleared);
+  }
+  std::vector<float> finish() override { return classifier_.finish(); }
+
+ private:
+  StripClassifier& classifier_;
+};
 
 }  // namespace
 
@@ -61,7 +78,9 @@ void Tiles::send_row(const TileSource* source) {
   }
   picked_.clear();
   if (columns.empty()) return;
-  for (int left = source->send_tiles(tile_start(row, height_), columns, *classifier_); left--;) {
+  WithoutFlare without_flare(*classifier_);
+  StripClassifier& receiver = tiling_.network->removes_flare ? without_flare : *classifier_;
+  for (int left = source->send_tiles(tile_start(row, height_), columns, receiver); left--;) {
     for (const int column : columns) sent_.emplace_back(row, column);
   }
 }

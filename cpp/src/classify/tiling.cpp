@@ -13,6 +13,7 @@ Network read_network(const FieldReader& fields) {
   network.good = fields.doubles("good", {count}, 0, 1);
   network.threshold = fields.number("threshold", 1e-6, 1 - 1e-6);
   network.all_tiles = fields.integer("all_tiles", 0, 1);
+  network.removes_flare = fields.has("removes_flare") && fields.integer("removes_flare", 0, 1);
   return network;
 }
 

@@ -22,6 +22,7 @@ struct Network {
   std::vector<double> good;   // 1 where it means that nothing is wrong
   double threshold;
   bool all_tiles;
+  bool removes_flare;  // before the network sees a tile
 };
 
 struct Tiling {

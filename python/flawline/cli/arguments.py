@@ -206,6 +206,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--start", type=Path, metavar="NETWORK.onnx", help="default: the shipped one"
     )
     start.add_argument("--from-scratch", action="store_true")
+    train.add_argument("--width", choices=["narrow", "paper"], help="from scratch; default: narrow")
     train.add_argument("--steps", type=int, default=300, metavar="N")
     train.add_argument("--batch-size", type=int, default=32, metavar="N")
     train.add_argument("--optimizer", choices=["adamw", "sgd"], default="adamw")

@@ -29,6 +29,8 @@ def run(arguments: Namespace) -> int:
     checkpoints = arguments.output.with_name(f"{arguments.output.name}.checkpoints")
     if any(checkpoints.glob("*.pt")) and not arguments.resume:
         raise ValueError(f"{checkpoints} holds an unfinished run: give --resume, or delete it")
+    if arguments.width and not arguments.from_scratch:
+        raise ValueError("--width needs --from-scratch: a network that is fine-tuned keeps its own")
     start = None
     if not arguments.from_scratch:
         from ..network.onnx_files import read_layers
@@ -46,18 +48,18 @@ def run(arguments: Namespace) -> int:
         )
     training, held_out = samples.split(arguments.hold_out, arguments.seed)
     checkpoints.mkdir(exist_ok=True)
-    schedule = Schedule(arguments.steps, arguments.batch_size, arguments.optimizer, arguments.seed)
-    layers = train(training, schedule, start, checkpoints)
+    settings = arguments.steps, arguments.batch_size, arguments.optimizer, arguments.seed
+    schedule = Schedule(*settings, arguments.precision, arguments.width or "narrow")
+    learned = train(training, schedule, start, checkpoints)
 
     from ..evaluation.network import evaluate_network
-    from ..network.onnx_files import with_good
-    from ..training.quantising import export_at
+    from ..training.exporting import calibrated_network
 
-    trained = with_good(export_at(arguments.precision, layers, training), good)
+    trained = calibrated_network(learned, arguments.precision, held_out, good)
     write_atomically(arguments.output, trained.model)
     shutil.rmtree(checkpoints)
     print(f"{arguments.output}: trained on {len(training.samples)} samples")
     if held_out.samples:
-        print(f"On {len(held_out.samples)} held-out samples:")
+        print(f"On {len(held_out.samples)} held-out samples, which also calibrated it:")
         print(evaluate_network(trained, held_out).table())
     return EXIT_PASS

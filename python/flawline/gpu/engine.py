@@ -8,10 +8,16 @@ import cupy
 from .._core import TILE
 
 
+def _nan_where_spoilt(tiles: Any) -> Any:
+    """Zero for a tile of numbers. Rounding, pooling and ReLUs may all turn NaN into a number."""
+    return 0 * tiles.reshape(len(tiles), -1).sum(axis=1, dtype=cupy.float32, keepdims=True)
+
+
 class GpuEngine:
     """Calls are asynchronous, in the order of CuPy's current stream. Threads may share it."""
 
     batch_size = 256
+    tile_dtype = "f4"  # float16 would put some pixels on another of int8's steps than the CPU does
 
     def __init__(self, index: int, categories: int) -> None:
         self._device, self._categories = cupy.cuda.Device(index), categories
@@ -35,7 +41,7 @@ class GpuEngine:
             with self._stream:
                 for first in range(0, len(tiles), self.batch_size):
                     part = slice(first, first + self.batch_size)
-                    found[part] = self._run(tiles[part])
+                    found[part] = self._run(tiles[part]) + _nan_where_spoilt(tiles[part])
             caller.wait_event(self._stream.record())
             if not own:  # another library's allocator knows nothing of this stream
                 self._stream.synchronize()

@@ -2,6 +2,7 @@
 
 import hashlib
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -37,8 +38,15 @@ def checked(outcome: Any, action: str) -> Any:
     return outcome
 
 
+def _started(part: Callable[[_Log], Any], name: str) -> Any:
+    try:
+        return part(_LOG)
+    except TypeError:  # all that the bindings say when the library gives them nothing
+        return checked(None, f"start its {name}")
+
+
 def _build(model: bytes, batch_size: int) -> bytes:
-    builder = trt.Builder(_LOG)
+    builder = _started(trt.Builder, "builder")
     # Precision comes from the graph. Version 11 knows no other way, and ignores the flag.
     typed = 1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED)
     network = checked(builder.create_network(typed), "create a network")
@@ -63,7 +71,7 @@ def load_engine(model: bytes, batch_size: int, gpu: str) -> tuple[Any, Any]:
     """A runtime and its engine, for the current device. The runtime must outlive the engine."""
     key = hashlib.sha256(model + f"|{trt.__version__}|{gpu}|1-{batch_size}".encode()).hexdigest()
     path = user_cache_path("flawline", appauthor=False) / "plans" / f"{key}.plan"
-    runtime = trt.Runtime(_LOG)
+    runtime = _started(trt.Runtime, "runtime")
     with suppress(OSError):
         stored = path.read_bytes()
         digest, plan = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]

@@ -7,7 +7,7 @@ import tensorrt as trt
 
 from .._core import TILE
 from ..devices import describe_gpu
-from ..network.onnx_files import export, read_layers
+from ..network.onnx_files import export, read_layers, read_rounding
 from ..network.stored import Network
 from .engine import GpuEngine
 from .plans import checked, load_engine
@@ -18,8 +18,8 @@ _ALIGNMENT = 256
 class TensorRtEngine(GpuEngine):
     def __init__(self, network: Network, index: int = 0) -> None:
         super().__init__(index, len(network.categories))
-        # A ZF-Net runs in float16, whatever it is stored in. Others run as their graphs say.
-        if layers := read_layers(network.model):
+        # A ZF-Net in floats runs in float16. One in int8, and all others, run as their graphs say.
+        if (layers := read_layers(network.model)) and not read_rounding(network.model):
             network = export(layers, network.categories, "float16")
         with self._device, self._stream:
             runtime, engine = load_engine(network.model, self.batch_size, describe_gpu(index))

@@ -12,6 +12,7 @@ from .. import _core
 from ..fields import Fields
 from ..io.images import PathLike
 
+DEFAULT_THRESHOLD = 0.1  # the paper's: a tile lists the categories that are more probable
 SHIPPED = Path(__file__).with_name("zfnet.onnx")
 # The classes that mean nothing is wrong, where the user has not stated them.
 CLEAN_NAMES = ("no_defects", "no_defect", "good", "ok", "clean", "normal", "none", "pass")
@@ -63,13 +64,10 @@ class Network:
         return cls(model, tuple(json.loads(metadata["categories"])), good)
 
     @property
-    def good_classes(self) -> tuple[str, ...]:
-        return good_among(self.categories, self.good)
-
-    @property
     def failing(self) -> tuple[str, ...]:
         """Defects that measurement does not know. The paper's categories are geometry."""
-        return tuple(n for n in self.categories if n not in (*_core.CATEGORIES, *self.good_classes))
+        passing = *_core.CATEGORIES, *(self.good or ())
+        return tuple(name for name in self.categories if name not in passing)
 
     @property
     def has_own_categories(self) -> bool:
@@ -81,9 +79,10 @@ class Network:
             "model": np.frombuffer(self.model, np.uint8),
             "categories": "\n".join(self.categories),
             "fails": np.isin(self.categories, self.failing).astype(np.uint8),
-            "good": np.isin(self.categories, self.good_classes).astype(np.uint8),
+            "good": np.isin(self.categories, self.good or ()).astype(np.uint8),
             "threshold": threshold,
             "all_tiles": all_tiles,
+            "removes_flare": True,
         }
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from math import hypot
 
 import numpy as np
 from scipy.special import ndtr
@@ -97,18 +98,24 @@ class Disc:
     contrast: float
     hollow: float = 0  # from 0, filled, to 1, a bright rim alone
     blur_px: float = 0.3
+    smear: tuple[float, float] = (0, 0)  # drawn out by this x and y to either side: a blot
 
     @cached_property
     def box(self) -> Box:
-        return _box(np.array([[self.x, self.y]]), self.diameter_px / 2 + 3 * self.blur_px + 1)
+        reach = self.diameter_px / 2 + 3 * self.blur_px + 1 + hypot(*self.smear)
+        return _box(np.array([[self.x, self.y]]), reach)
 
     @property
     def shape(self) -> tuple[str, list[list[float]], float]:
-        return self.kind, [[self.x, self.y]], self.diameter_px
+        return self.kind, [[self.x, self.y]], self.diameter_px + hypot(*self.smear)
 
     def draw(self, canvas: np.ndarray, top: int = 0) -> None:
         where, x, y = _window(self.box, canvas, top)
-        depth = self.diameter_px / 2 - np.hypot(x - self.x, y - self.y)
+        x, y, (u, v) = x - self.x, y - self.y, self.smear
+        if u or v:
+            along = np.clip((x * u + y * v) / (u * u + v * v), -1, 1)
+            x, y = x - along * u, y - along * v
+        depth = self.diameter_px / 2 - np.hypot(x, y)
         cover = ndtr(depth / self.blur_px)
         if self.hollow:
             cover -= self.hollow * ndtr((depth - 2 - self.diameter_px / 15) / self.blur_px)

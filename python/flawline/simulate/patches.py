@@ -1,8 +1,8 @@
 """Small dark-field patches of wide variety, for training the network.
 
 They follow real dark-field images: a ground near 37 with correlated noise under one grey level,
-beaded and tapering scratches, dust, dark dots on the sensor, defocused discs, sharpening, a tap
-seam, and a dark last line with a flare before it.
+beaded and tapering scratches, dust, dark dots on the sensor, defocused discs, blots, sharpening,
+a tap seam, and a dark last line with a flare before it.
 """
 
 from dataclasses import replace
@@ -48,6 +48,10 @@ def _disc(rng: np.random.Generator, noise: float) -> Disc:
     diameter = rng.uniform(9, 15) if rng.random() < 0.48 else log_uniform(rng, 15, 50)
     contrast = noise * log_uniform(rng, max(2.0, 40 / diameter), 100)
     hollow = rng.uniform(0, 1) * (rng.random() < 0.5 and contrast > 5 * noise)
+    if 17 < diameter < 36 and rng.random() < 0.2:  # a soft blot, too stout for a scratch
+        turn, reach = rng.uniform(0, np.pi), diameter * rng.uniform(0.2, 0.75)
+        smear = reach * np.cos(turn), reach * np.sin(turn)
+        return Disc("bubble", x, y, diameter, contrast, 0, rng.uniform(0.8, 3), smear)
     return Disc("bubble", x, y, diameter, contrast, hollow, rng.uniform(0.3, 1.2))
 
 

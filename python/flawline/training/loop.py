@@ -5,6 +5,7 @@ import math
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -17,13 +18,14 @@ from .. import _core
 from ..io.atomic import write_atomically
 from ..network.architecture import Layers
 from ..network.zfnet import ZFNet
+from .quantising import input_steps
 from .samples import STEPS, Dataset, View
 from .scaffold import Scaffold, defect_map
 
 _CHECKPOINT_SECONDS = 60
 _PAPER_SGD = {"lr": 0.001, "momentum": 0.9}
-_PLAIN_SHARE = 0.005  # of the steps from scratch, taken without the scaffolding
-_CPU_NARROWING = 2  # full width takes three times as long
+_PLAIN_SHARE = 0.04  # of the steps from scratch, taken without the scaffolding
+_SCAFFOLD_RATE, _PLAIN_RATE = 3e-3, 2e-5  # AdamW's, at their peaks
 _STEPS_PER_LOOK = 20  # looking at the loss waits for the GPU
 
 
@@ -33,6 +35,13 @@ class Schedule:
     batch_size: int = 32
     optimizer: str = "adamw"  # or "sgd", with the paper's settings
     seed: int = 0
+    precision: str = "int8"  # which is trained with its rounding; or "float16", "float32"
+    width: str = "narrow"  # from scratch; one of architecture.WIDTHS
+
+
+class Trained(NamedTuple):
+    layers: Layers
+    input_steps: list[float]  # empty unless it is for int8
 
 
 def _batch(data: Dataset, schedule: Schedule, step: int, with_maps: bool) -> list[torch.Tensor]:
@@ -139,12 +148,22 @@ def _optimise(
     return model.layers()
 
 
+def _with_outputs_for(categories: tuple[str, ...], layers: Layers, known: tuple[str, ...]) -> Layers:
+    *body, (known_weight, known_bias) = layers
+    weight = np.zeros((len(categories), known_weight.shape[1]), np.float32)
+    bias = np.full(len(weight), -1, np.float32)
+    for row, name in enumerate(categories):
+        if name in known:
+            weight[row], bias[row] = known_weight[known.index(name)], known_bias[known.index(name)]
+    return [*body, (weight, bias)]
+
+
 def train(
     data: Dataset,
     schedule: Schedule,
     start: tuple[Layers, tuple[str, ...]] | None,
     checkpoints: Path | None = None,
-) -> Layers:
+) -> Trained:
     """Fine-tunes `start`, a network's layers and categories, or trains from scratch.
 
     It goes on from the files in the `checkpoints` folder, if there are any.
@@ -153,21 +172,15 @@ def train(
         raise ValueError("the steps and the batch size must be at least 1")
     torch.manual_seed(schedule.seed)
     early, late = (checkpoints and checkpoints / f"{name}.pt" for name in ("scaffold", "plain"))
+    plain_from = 0
     if start is None:
         plain_from = schedule.steps - int(_PLAIN_SHARE * schedule.steps)
-        narrowing = 1 if torch.cuda.is_available() else _CPU_NARROWING
-        scaffold, rate = Scaffold(len(data.categories), narrowing), 2e-3 * math.sqrt(narrowing)
-        layers = _optimise(scaffold, data, schedule, range(plain_from), (rate, rate), early)
-        return _optimise(
-            ZFNet(layers), data, schedule, range(plain_from, schedule.steps), (1e-6, 1e-6), late
-        )
-    (*body, (known_weight, known_bias)), known = start
-    weight = np.zeros((len(data.categories), known_weight.shape[1]), np.float32)
-    bias = np.full(len(weight), -1, np.float32)
-    for row, name in enumerate(data.categories):
-        if name in known:
-            weight[row], bias[row] = known_weight[known.index(name)], known_bias[known.index(name)]
-    rates = (4e-5, 4e-5) if set(data.categories) <= set(known) else (1e-4, 5e-4)
-    return _optimise(
-        ZFNet([*body, (weight, bias)]), data, schedule, range(schedule.steps), rates, late
-    )
+        scaffold, rates = Scaffold(len(data.categories), schedule.width), (_SCAFFOLD_RATE,) * 2
+        layers = _optimise(scaffold, data, schedule, range(plain_from), rates, early)
+        rates = (_PLAIN_RATE,) * 2
+    else:
+        layers = _with_outputs_for(data.categories, *start)
+        rates = (4e-5, 4e-5) if set(data.categories) <= set(start[1]) else (1e-4, 5e-4)
+    rounding = input_steps(layers, data) if schedule.precision == "int8" else []
+    model, steps = ZFNet(layers, rounding), range(plain_from, schedule.steps)
+    return Trained(_optimise(model, data, schedule, steps, rates, late), rounding)

@@ -1,28 +1,24 @@
-"""Exports trained layers at a precision. int8 is calibrated on training samples."""
+"""Chooses the steps in which each layer of an int8 network takes its input."""
 
 import numpy as np
 import torch
 
-from ..network.architecture import Layers
-from ..network.onnx_files import export
-from ..network.stored import Network
+from ..network.architecture import MAX_INPUT, Layers
 from ..network.zfnet import ZFNet
-from .samples import Dataset
+from .samples import STEPS, Dataset
 
 _CALIBRATION_TILES = 128
+# The share of tiles in which nothing is clipped. Faint defects need fine steps more than the
+# brightest need their peaks, and training then gets used to the clipping.
+_UNCLIPPED_SHARE = 0.9
 
 
-def _input_peaks(layers: Layers, data: Dataset) -> list[float]:
+def input_steps(layers: Layers, data: Dataset) -> list[float]:
     order = np.random.default_rng(0).permutation(len(data.samples))[:_CALIBRATION_TILES]
     model, peaks = ZFNet(layers), []
     with torch.no_grad():
         for index in order:
             found = model.activations(torch.from_numpy(data.middles(index, 1)[0]))
-            peaks.append([values.abs().max().item() for values in found[:-1]])
-    return np.maximum(np.quantile(peaks, 0.98, axis=0), 1e-6).tolist()
-
-
-def export_at(precision: str, layers: Layers, data: Dataset) -> Network:
-    if precision == "int8":
-        return export(layers, data.categories, input_peaks=_input_peaks(layers, data))
-    return export(layers, data.categories, precision)
+            peaks.append([values.max().item() for values in found[1:-1]])
+    limits = np.maximum(np.quantile(peaks, _UNCLIPPED_SHARE, axis=0), 1e-6)
+    return [1 / STEPS, *(limits / MAX_INPUT).tolist()]  # tiles come as the patches are stored

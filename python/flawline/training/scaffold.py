@@ -1,8 +1,8 @@
 """How training from scratch starts: ZF-Net with scaffolding, which is later taken away.
 
 Batch normalisation, a first dense layer that treats all positions alike, and a map of where the
-defects are make it learn from few tiles. It may also be narrower, which saves arithmetic by the
-square. The plain ZF-Net that it turns into computes the same function.
+defects are make it learn from few tiles. The plain ZF-Net that it turns into computes the same
+function.
 """
 
 from itertools import pairwise
@@ -12,7 +12,7 @@ import torch
 from torch import nn
 
 from ..fields import Fields
-from ..network.architecture import CONVOLUTIONS, HIDDEN, POSITIONS, Layers
+from ..network.architecture import CONVOLUTIONS, POSITIONS, WIDTHS, Layers
 from ..network.zfnet import pooled
 from .samples import TILE, Shape, category_vector
 
@@ -42,18 +42,17 @@ def defect_map(rules: Fields, shapes: list[Shape]) -> np.ndarray:
 
 
 class Scaffold(nn.Module):
-    def __init__(self, categories: int, narrowing: int) -> None:
+    def __init__(self, categories: int, width: str) -> None:
         super().__init__()
-        self.narrowing = narrowing
-        widths = [1, *(layer.channels // narrowing for layer in CONVOLUTIONS)]
+        *widths, hidden = 1, *WIDTHS[width]
         self.convolutions = nn.ModuleList(
             nn.Conv2d(*sizes, *layer.window, bias=False)
             for sizes, layer in zip(pairwise(widths), CONVOLUTIONS, strict=True)
         )
-        self.norms = nn.ModuleList(nn.BatchNorm2d(width) for width in widths[1:])
+        self.norms = nn.ModuleList(nn.BatchNorm2d(channels) for channels in widths[1:])
         self.map = nn.Conv2d(widths[-1], MAP_CHANNELS, 1)
-        self.hidden = nn.Linear(widths[-1], HIDDEN // narrowing)
-        self.output = nn.Linear(HIDDEN // narrowing, categories)
+        self.hidden = nn.Linear(widths[-1], hidden)
+        self.output = nn.Linear(hidden, categories)
         nn.init.constant_(self.map.bias, -4)  # type: ignore[arg-type]
 
     def forward(self, values: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -68,29 +67,11 @@ class Scaffold(nn.Module):
         return self.output(self.hidden(summed).relu()), self.map(values)
 
     def layers(self) -> Layers:
-        """At full width."""
         state = {name: value.numpy(force=True) for name, value in self.state_dict().items()}
-        narrow = []
+        plain = []
         for k in range(len(CONVOLUTIONS)):
             scale = state[f"norms.{k}.weight"] / np.sqrt(state[f"norms.{k}.running_var"] + 1e-5)
             bias = state[f"norms.{k}.bias"] - scale * state[f"norms.{k}.running_mean"]
-            narrow.append((state[f"convolutions.{k}.weight"] * scale[:, None, None, None], bias))
-        narrow.append(
-            (np.repeat(state["hidden.weight"][..., None] / 4, POSITIONS, 2), state["hidden.bias"])
-        )
-        return _widened([*narrow, (state["output.weight"], state["output.bias"])], self.narrowing)
-
-
-def _widened(narrow: Layers, copies: int) -> Layers:
-    """Copies each unit, and shares its outgoing weights unevenly so that the copies can diverge."""
-    rng, wide = np.random.default_rng(0), []
-    for index, (weight, bias) in enumerate(narrow):
-        if index < len(narrow) - 1:
-            weight, bias = np.repeat(weight, copies, 0), np.repeat(bias, copies)
-        if index > 0:
-            shares = rng.uniform(0.7, 1.3, (*weight.shape[:2], copies, *weight.shape[2:]))
-            weight = weight[:, :, np.newaxis] * shares / shares.sum(axis=2, keepdims=True)
-            dense = index >= len(CONVOLUTIONS)
-            weight = weight.reshape(len(weight), -1, *(() if dense else weight.shape[3:]))
-        wide.append((weight.astype(np.float32), bias.astype(np.float32)))
-    return wide
+            plain.append((state[f"convolutions.{k}.weight"] * scale[:, None, None, None], bias))
+        plain.append((np.repeat(state["hidden.weight"] / 4, POSITIONS, 1), state["hidden.bias"]))
+        return [*plain, (state["output.weight"], state["output.bias"])]

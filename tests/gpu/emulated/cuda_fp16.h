@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <utility>
 
@@ -14,15 +15,7 @@ inline struct {
 } threadIdx, blockIdx, blockDim, gridDim;
 
 using __half = _Float16;
-struct __half2 {
-  __half x, y;
-};
 inline __half __float2half(float value) { return static_cast<__half>(value); }
-inline __half2 __float2half2_rn(float value) { return {__float2half(value), __float2half(value)}; }
-inline __half2 __hadd2(__half2 a, __half2 b) { return {__half(a.x + b.x), __half(a.y + b.y)}; }
-inline __half2 __hmax2_nan(__half2 a, __half2 b) {
-  return {a.x > b.x || a.x != a.x ? a.x : b.x, a.y > b.y || a.y != a.y ? a.y : b.y};
-}
 
 template <class... Arguments, size_t... k>
 void call(void (*kernel)(Arguments...), const long long* values, std::index_sequence<k...>) {

@@ -75,6 +75,7 @@ class RawKernel:
     def __init__(self, text, name, options):
         text += f"""extern "C" void run(unsigned x, unsigned y, unsigned n, long long* values) {{
             launch({name}, x, y, n, values); }}"""
+        text = f'#include "cuda_fp16.h"\n{text}'  # for the threads' indices
         flags = "-O1 -g -shared -fPIC -fsanitize=address,undefined -fno-sanitize-recover"
         with tempfile.TemporaryDirectory() as folder:
             command = ["g++", *flags.split(), *options, f"-I{Path(__file__).parent}", "-xc++", "-"]
