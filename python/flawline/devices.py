@@ -60,13 +60,13 @@ def describe_gpu(index: int) -> str:
     runtime = import_library("cupy", _GET_CUPY).cuda.runtime
     try:
         count = runtime.getDeviceCount()
+        found = runtime.getDeviceProperties(index) if index < count else None
     except runtime.CUDARuntimeError as error:
         forked = "cudaErrorInitializationError" in str(error)
         remedy = _SPAWN if forked else "install NVIDIA's driver"
         raise UnavailableError(f"CUDA finds no GPU ({error}): {remedy}") from error
-    if index >= count:
+    if found is None:
         raise UnavailableError(f"there is no GPU {index}: CUDA finds {count}")
-    found = runtime.getDeviceProperties(index)
     return f"{found['name'].decode()}, sm_{found['major']}{found['minor']}"
 
 

@@ -4,7 +4,6 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import cupy
 import numpy as np
@@ -14,6 +13,7 @@ import flawline as fl
 from flawline.cli import main
 from flawline.devices import UnavailableError
 from flawline.gpu import choice
+from flawline.network.architecture import WIDTHS
 from flawline.network.engines import OnnxEngine
 from flawline.network.onnx_files import export, read_layers
 from flawline.network.stored import shipped_network
@@ -50,8 +50,14 @@ def test_the_default_network_gives_the_cpus_answers(name, tiles, exact, count):
     np.testing.assert_allclose(found, exact[-count:], atol=0.02, equal_nan=False)
 
 
-def test_the_released_network_gives_the_cpus_answers(name, tiles):
-    network = fl.load(Path(__file__).parents[1] / "stored/format1/surface.flawline").network
+def test_the_papers_width_gives_the_cpus_answers(name, tiles):
+    rng, layers, inputs = np.random.default_rng(0), [], 1
+    for units, side in zip([*WIDTHS["paper"], 11], [7, 5, 3, 3, 3, 4, 1], strict=True):
+        weight = rng.normal(0, (2 / inputs) ** 0.5 / side, (units, inputs, side, side))
+        weight = weight if len(layers) < 5 else weight.reshape(units, -1)
+        layers.append((weight.astype(np.float32), rng.normal(0, 0.1, units).astype(np.float32)))
+        inputs = units
+    network = export(layers, SHIPPED.categories, input_steps=[0.02, 0.03, 0.04] * 2 + [0.05])
     found = choice.open_gpu_engine(network, 0, name)(cupy.asarray(tiles)).get()
     np.testing.assert_allclose(found, OnnxEngine(network.model)(tiles), atol=0.02, equal_nan=False)
 
