@@ -40,6 +40,30 @@ def test_only_tiles_with_defects_are_sent_by_default():
     assert pixels[0, 330 - 224, 70:140].min() > 0.5
 
 
+def test_answers_keep_their_tiles_when_calls_overlap():
+    def engine(tiles):
+        time.sleep(0.002 * (tiles[0, 0, 9, 9] > 0))
+        return np.repeat(tiles.std(axis=(2, 3)), 11, axis=1)
+
+    recipe, engine.batch_size = fl.SurfaceInspector(classify="all"), 3
+    one_at_a_time = recipe.inspect(SCRATCHED, engine=engine)
+    engine.concurrent_calls = 5
+    assert recipe.inspect(SCRATCHED, engine=engine) == one_at_a_time
+
+
+def test_flare_is_taken_out_and_a_line_near_the_edge_is_not():
+    def seen(**scan):
+        engine = Answering(no_defects=1)
+        image = GlassScan(224, 448, noise=1, **scan).image()
+        fl.SurfaceInspector(classify="all").inspect(image, engine=engine)
+        return engine.tiles[1][0]
+
+    half_a_deviation = (1.5**0.5 - 1) / 4
+    assert seen(flare=(2.5, 6))[-8:-2].mean() < half_a_deviation / 3
+    line = Scratch(112, 436.5, 200, 0, 3, 2)
+    assert seen(flaws=[line])[436 - 224, 20:200].mean() > 2 * half_a_deviation
+
+
 def test_classify_all_sends_every_tile_once():
     engine = Answering(no_defects=1)
     result = fl.SurfaceInspector(classify="all").inspect(CLEAN, engine=engine)

@@ -14,6 +14,7 @@ class HostEngine : public StripClassifier, Classifier {
   HostEngine(py::object engine, const inspect::Inspector& inspector)
       : engine_(std::move(engine)),
         batch_size_(engine_.attr("batch_size").cast<int>()),
+        workers_(py::getattr(engine_, "concurrent_calls", py::int_(1)).cast<int>()),
         categories_(inspector.categories().size()) {
     queue_.emplace(static_cast<Classifier&>(*this), inspector.simd, categories_);
   }
@@ -28,6 +29,7 @@ class HostEngine : public StripClassifier, Classifier {
 
  private:
   int batch_size() const override { return batch_size_; }
+  int workers() const override { return std::max(workers_, 1); }
   void classify(const float* tiles, int count, float* probabilities) override {
     py::gil_scoped_acquire acquire;
     const Dense<float> found(engine_(py::array_t<float>({count, 1, kTile, kTile}, tiles)));
@@ -37,7 +39,7 @@ class HostEngine : public StripClassifier, Classifier {
   }
 
   py::object engine_;
-  int batch_size_;
+  int batch_size_, workers_;
   size_t categories_;
   std::optional<ClassifierQueue> queue_;
 };

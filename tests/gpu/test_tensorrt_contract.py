@@ -119,7 +119,9 @@ def test_threads_that_come_at_once_build_one_engine():
     choice._built.cache_clear()
     trt.calls.clear()
     with ThreadPoolExecutor(16) as pool:
-        engines = set(pool.map(choice.open_gpu_engine, [brightest()] * 16, [0] * 16, ["tensorrt"] * 16))
+        engines = set(
+            pool.map(choice.open_gpu_engine, [brightest()] * 16, [0] * 16, ["tensorrt"] * 16)
+        )
     assert len(engines) == 1 and trt.calls == BUILD + LOAD
 
 

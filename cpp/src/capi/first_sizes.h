@@ -1,7 +1,7 @@
 // How short each struct may be, if its caller was compiled with an earlier header.
 #pragma once
 
-#include "flawline/flawline.h"
+#include "flawline/onnx.h"
 
 namespace flawline::capi {
 
@@ -22,5 +22,8 @@ template <>
 inline constexpr size_t kFirstSize<flawline_summary> = offsetof(flawline_summary, grade);
 template <>
 inline constexpr size_t kFirstSize<flawline_defect> = offsetof(flawline_defect, expected_crop);
+template <>
+inline constexpr size_t kFirstSize<flawline_onnx_options> =
+    offsetof(flawline_onnx_options, cache_folder);
 
 }  // namespace flawline::capi

@@ -25,6 +25,7 @@ struct LoadedRecipe {
 struct Engine {
   int batch_size;
   std::function<void(const float* tiles, int count, float* probabilities, int categories)> classify;
+  int workers = 1;  // calls that it takes at once
 };
 
 }  // namespace flawline::capi

@@ -106,6 +106,7 @@ class HostClassifier : public classify::Classifier {
   HostClassifier(const Engine& engine, size_t categories)
       : engine_(engine), categories_(static_cast<int>(categories)) {}
   int batch_size() const override { return engine_.batch_size; }
+  int workers() const override { return engine_.workers; }
   void classify(const float* tiles, int count, float* probabilities) override {
     engine_.classify(tiles, count, probabilities, categories_);
   }

@@ -1,6 +1,7 @@
 #include "classify/classifier.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/thread_pool.h"
@@ -16,6 +17,7 @@ void normalise_tile(const simd::SurfaceOps& ops, const Strip& strip, int column,
   const int left = tile_start(column, strip.width), x0 = std::max(left, kRim);
   const int count = std::min(left + kTile, strip.width - kRim) - x0;
   const int y0 = std::max(strip.top, kRim), y1 = std::min(strip.top + kTile, strip.height - kRim);
+  std::fill_n(tile, kTilePixels, 0.0f);
   if (count <= 0) return;
   const auto flat =
       strip.gain ? simd::FlatField{strip.gain + x0, strip.offset + x0} : simd::FlatField{};
@@ -51,7 +53,10 @@ void check_probabilities(const std::vector<float>& values) {
 }
 
 ClassifierQueue::ClassifierQueue(Classifier& classifier, const simd::Level& simd, size_t categories)
-    : classifier_(classifier), ops_(*simd.surface), categories_(categories) {
+    : classifier_(classifier),
+      ops_(*simd.surface),
+      categories_(categories),
+      batch_size_(classifier.batch_size()) {
   require(classifier.batch_size() >= 1, "the engine's batch size must be at least 1");
 }
 
@@ -61,35 +66,49 @@ ClassifierQueue::~ClassifierQueue() {
     closed_ = true;
   }
   changed_.notify_all();
-  if (worker_.joinable()) worker_.join();
+  for (std::thread& worker : workers_) worker.join();
+}
+
+ClassifierQueue::Batch ClassifierQueue::spare_batch() {
+  std::lock_guard lock(mutex_);
+  Batch batch;
+  if (!spare_.empty()) batch = std::move(spare_.back()), spare_.pop_back();
+  batch.tiles.reserve(batch_size_ * kTilePixels);
+  batch.first = added_, batch.count = 0;
+  return batch;
 }
 
 void ClassifierQueue::add(const Strip& strip) {
-  const size_t batch = classifier_.batch_size();
-  for (int k = 0; k < strip.count; ++k) {
-    filling_.reserve(batch * kTilePixels);
-    filling_.resize(filling_.size() + kTilePixels);
-    normalise_tile(ops_, strip, strip.columns[k], &filling_[filling_.size() - kTilePixels]);
-    if (filling_.size() == batch * kTilePixels)
-      submit(std::max<size_t>(kMaxWaitingTiles / batch, 2));
+  std::vector<Batch> full;
+  std::vector<float*> places;
+  for (int k = 0; k < strip.count; ++k, ++added_) {
+    if (!filling_) filling_ = spare_batch();
+    places.push_back(filling_->tiles.data() + filling_->count++ * kTilePixels);
+    if (filling_->count == batch_size_) full.push_back(*std::exchange(filling_, std::nullopt));
   }
+  parallel_for(strip.count,
+               [&](int k) { normalise_tile(ops_, strip, strip.columns[k], places[k]); });
+  submit(full, std::max(kMaxWaitingTiles, 2 * batch_size_));
 }
 
 std::vector<float> ClassifierQueue::finish() {
-  submit(0);
+  std::vector<Batch> last;
+  if (filling_) last.push_back(*std::exchange(filling_, std::nullopt));
+  submit(last, 0);
   return std::move(probabilities_);
 }
 
-void ClassifierQueue::submit(size_t most_waiting) {
+void ClassifierQueue::submit(std::vector<Batch>& full, size_t most_unfinished) {
   std::unique_lock lock(mutex_);
-  if (!filling_.empty()) {
-    waiting_.push_back(std::move(filling_));
-    filling_.clear();
-    if (!worker_.joinable()) worker_ = std::thread([this] { serve(); });
-    changed_.notify_all();
+  for (Batch& batch : full) {
+    unfinished_ += batch.count;
+    probabilities_.resize((batch.first + batch.count) * categories_, NAN);
+    waiting_.push_back(std::move(batch));
+    if (int(workers_.size()) < classifier_.workers()) workers_.emplace_back([this] { serve(); });
   }
+  changed_.notify_all();
   while (!changed_.wait_for(lock, std::chrono::milliseconds(50),
-                            [&] { return error_ || waiting_.size() <= most_waiting; })) {
+                            [&] { return error_ || unfinished_ <= most_unfinished; })) {
     lock.unlock();
     poll_cancel();
     lock.lock();
@@ -99,24 +118,25 @@ void ClassifierQueue::submit(size_t most_waiting) {
 
 void ClassifierQueue::serve() {
   std::unique_lock lock(mutex_);
-  while (!error_) {
-    changed_.wait(lock, [&] { return closed_ || !waiting_.empty(); });
-    if (closed_) return;
-    const std::vector<float>& tiles = waiting_.front();
-    const size_t count = tiles.size() / kTilePixels;
+  for (;;) {
+    changed_.wait(lock, [&] { return closed_ || error_ || !waiting_.empty(); });
+    if (closed_ || error_) return;
+    Batch batch = std::move(waiting_.front());
+    waiting_.pop_front();
     lock.unlock();
-    std::vector<float> found(count * categories_, NAN);
+    std::vector<float> found(batch.count * categories_, NAN);
     std::exception_ptr error;
     try {
-      classifier_.classify(tiles.data(), static_cast<int>(count), found.data());
+      classifier_.classify(batch.tiles.data(), static_cast<int>(batch.count), found.data());
       check_probabilities(found);
     } catch (...) {
       error = std::current_exception();
     }
     lock.lock();
-    error_ = error;
-    probabilities_.insert(probabilities_.end(), found.begin(), found.end());
-    waiting_.pop_front();
+    if (!error_) error_ = error;
+    std::copy(found.begin(), found.end(), probabilities_.begin() + batch.first * categories_);
+    unfinished_ -= batch.count;
+    spare_.push_back(std::move(batch));
     changed_.notify_all();
   }
 }

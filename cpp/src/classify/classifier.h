@@ -4,9 +4,11 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
+#include "base/buffer.h"
 #include "classify/strip.h"
 #include "simd/dispatch.h"
 
@@ -26,11 +28,13 @@ class StripClassifier {
 // Throws for NaN, which would otherwise read as "no defects".
 void check_probabilities(const std::vector<float>& values);
 
-// An engine only turns tiles into probabilities. It is called on a thread of the stream's own.
+// An engine only turns tiles into probabilities. It is called on threads of the stream's own.
 class Classifier {
  public:
   virtual ~Classifier() = default;
   virtual int batch_size() const = 0;
+  // How many calls it takes at once.
+  virtual int workers() const { return 1; }
   // From count x kTile x kTile normalised pixels to count x categories probabilities.
   virtual void classify(const float* tiles, int count, float* probabilities) = 0;
 };
@@ -45,19 +49,28 @@ class ClassifierQueue : public StripClassifier {
   std::vector<float> finish() override;
 
  private:
-  void submit(size_t most_waiting);
+  struct Batch {
+    Buffer<float> tiles;
+    size_t first = 0, count = 0;  // of the scan's tiles
+  };
+
+  Batch spare_batch();
+  void submit(std::vector<Batch>& full, size_t most_unfinished);
   void serve();
 
   Classifier& classifier_;
   const simd::SurfaceOps& ops_;
-  const size_t categories_;
-  std::vector<float> filling_, probabilities_;
-  std::deque<std::vector<float>> waiting_;  // the first is being classified
+  const size_t categories_, batch_size_;
+  size_t added_ = 0, unfinished_ = 0;  // tiles
+  std::optional<Batch> filling_;
+  std::deque<Batch> waiting_;
+  std::vector<Batch> spare_;
+  std::vector<float> probabilities_;
   std::exception_ptr error_;
   bool closed_ = false;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::thread worker_;
+  std::vector<std::thread> workers_;
 };
 
 }  // namespace flawline::classify

@@ -5,13 +5,14 @@
 namespace flawline::classify {
 namespace {
 
-constexpr int kDepthPx = 32;         // no flare reaches further in
-constexpr int kRowsAveraged = 3;     // with a cell's width, a seventh of the noise is left
+constexpr int kDepthPx = 32;          // no flare reaches further in
+constexpr int kRowsAveraged = 3;      // with a cell's width, a seventh of the noise is left
 constexpr float kMostDeviations = 3;  // what is brighter stays in sight as a defect
 
 // The mean of a cell's stretch of some rows, over the background. A speck counts for little.
 float glow(const Strip& strip, int cell, int first_row, int end_row) {
-  const int x0 = std::max(cell * kCell, kRim), x1 = std::min((cell + 1) * kCell, strip.width - kRim);
+  const int x0 = std::max(cell * kCell, kRim),
+            x1 = std::min((cell + 1) * kCell, strip.width - kRim);
   float sum = 0;
   int count = 0;
   for (int y = first_row; y < end_row; ++y) {

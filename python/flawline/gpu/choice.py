@@ -49,7 +49,7 @@ def describe_engine(name: str, index: int = 0) -> str:
 
 
 def choose_engine(device: str, engine: str | None) -> str:
-    """Checks that the device and the engine are there. A GPU's default is TensorRT, if installed."""
+    """Checks that device and engine are there. A GPU's default is TensorRT, if installed."""
     index = gpu_index(device)
     known = (CPU_ENGINE,) if index is None else GPU_ENGINES
     if engine not in (None, *known):

@@ -52,7 +52,9 @@ def _prepared(layers: Layers, rounding: Rounding | None) -> list[_Layer]:
     inputs, whole = np.array(rounding.inputs, np.float32), []
     for k, ((weight, bias), steps) in enumerate(zip(layers, rounding.weights, strict=False)):
         unit = steps * inputs[k]
-        whole.append(_Layer(np.rint(weight.T / steps).T, np.rint(bias / unit), unit / inputs[k + 1]))
+        whole.append(
+            _Layer(np.rint(weight.T / steps).T, np.rint(bias / unit), unit / inputs[k + 1])
+        )
     weight, bias = layers[-1]
     return [*whole, _Layer(weight * inputs[-1], bias, np.ones_like(bias))]
 

@@ -1,6 +1,7 @@
 """Engines turn normalised tiles into probabilities, and know nothing else."""
 
 import os
+import threading
 from functools import lru_cache
 from typing import Any, Protocol
 
@@ -48,13 +49,31 @@ class OnnxEngine:
         self._model = model
 
     def __call__(self, tiles: np.ndarray) -> np.ndarray:
-        # A forked child has none of the session's threads, and would wait for them for ever.
-        session = open_session(self._model, _core.get_threads() if os.getpid() == _PROCESS else 1)
+        session = self._session()
         (entry,) = session.get_inputs()
         tiles = tiles.astype(np.float16 if "float16" in entry.type else np.float32, copy=False)
         if entry.shape[0] == 1:  # exported without a batch axis that can grow
             return np.vstack([session.run(None, {entry.name: tile[None]})[0] for tile in tiles])
         return session.run(None, {entry.name: tiles})[0]
+
+    def _session(self) -> Any:
+        # A forked child has none of the session's threads, and would wait for them for ever.
+        return open_session(self._model, _core.get_threads() if os.getpid() == _PROCESS else 1)
+
+
+class TileEngine(OnnxEngine):
+    """For a scan. A tile for each thread is faster than all threads on each small layer."""
+
+    batch_size = 2
+
+    def __init__(self, model: bytes) -> None:
+        super().__init__(model)
+        self.concurrent_calls = _core.get_threads()
+        self._opening = threading.Lock()
+
+    def _session(self) -> Any:
+        with self._opening:
+            return open_session(self._model, 1)
 
 
 _PROCESS = os.getpid()

@@ -1,9 +1,10 @@
 """The shapes of simulated flaws in glass. Pixel (0, 0) spans 0 to 1; contrasts are grey levels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from math import hypot
+from math import floor, hypot
 
 import numpy as np
 from scipy.special import ndtr
@@ -13,18 +14,19 @@ from ..result import Box
 _PIECE_PX = 24
 
 
-def _box(points: np.ndarray, reach: float) -> Box:
-    (x0, y0), (x1, y1) = points.min(axis=0) - reach, points.max(axis=0) + reach + 1
-    return int(x0 // 1), int(y0 // 1), int(x1 // 1), int(y1 // 1)
+def _box(low: Sequence[float], high: Sequence[float], reach: float) -> Box:
+    (x0, y0), (x1, y1) = low, high
+    return floor(x0 - reach), floor(y0 - reach), floor(x1 + reach + 1), floor(y1 + reach + 1)
 
 
 def _window(
     box: Box, canvas: np.ndarray, top: int
 ) -> tuple[tuple[slice, slice], np.ndarray, np.ndarray]:
     """Where a box lies in a canvas that starts at row `top`, and its pixels' x and y."""
-    x0, x1 = (min(max(x, 0), canvas.shape[1]) for x in box[::2])
-    y0, y1 = (min(max(y - top, 0), canvas.shape[0]) for y in box[1::2])
-    x, y = np.arange(x0, x1) + 0.5, np.arange(y0, y1)[:, np.newaxis] + top + 0.5
+    height, width = canvas.shape
+    x0, x1 = min(max(box[0], 0), width), min(max(box[2], 0), width)
+    y0, y1 = min(max(box[1] - top, 0), height), min(max(box[3] - top, 0), height)
+    x, y = np.arange(x0 + 0.5, x1), np.arange(y0 + top + 0.5, y1 + top)[:, np.newaxis]
     return np.s_[y0:y1, x0:x1], x, y
 
 
@@ -55,7 +57,7 @@ class Scratch:
 
     @cached_property
     def box(self) -> Box:
-        return _box(self.points, self._reach)
+        return _box(self.points.min(axis=0), self.points.max(axis=0), self._reach)
 
     @property
     def shape(self) -> tuple[str, list[list[float]], float]:
@@ -70,7 +72,8 @@ class Scratch:
         for index, (start, end) in enumerate(pairwise(self.points)):
             if not top - self._reach - piece < start[1] < top + len(canvas) + self._reach + piece:
                 continue
-            where, x, y = _window(_box(np.array([start, end]), self._reach), canvas, top)
+            box = _box(np.minimum(start, end), np.maximum(start, end), self._reach)
+            where, x, y = _window(box, canvas, top)
             cos, sin = (end - start) / piece
             along = (x - start[0]) * cos + (y - start[1]) * sin
             across = np.abs((y - start[1]) * cos - (x - start[0]) * sin)
@@ -103,7 +106,7 @@ class Disc:
     @cached_property
     def box(self) -> Box:
         reach = self.diameter_px / 2 + 3 * self.blur_px + 1 + hypot(*self.smear)
-        return _box(np.array([[self.x, self.y]]), reach)
+        return _box((self.x, self.y), (self.x, self.y), reach)
 
     @property
     def shape(self) -> tuple[str, list[list[float]], float]:

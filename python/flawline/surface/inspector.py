@@ -14,7 +14,7 @@ from ..gpu.choice import choose_engine, open_gpu_engine
 from ..io.image_set import ImageSet
 from ..io.images import Image, PathLike, open_image
 from ..limits import Limit
-from ..network.engines import Engine, OnnxEngine
+from ..network.engines import Engine, TileEngine
 from ..network.stored import Network, shipped_network
 from ..recipe import DETECTION_DEFAULTS, PixelSize, Recipe, common_fields
 from ..result import Result
@@ -245,7 +245,7 @@ class SurfaceInspector(Recipe):
     def _open(self, width: int, engine: Any, gpu_scan: Any) -> Scan:
         network, index = self.network, gpu_index(self._device)
         if network is not None and index is None:
-            engine = engine or OnnxEngine(network.model)
+            engine = engine or TileEngine(network.model)
         elif network is not None and index is not None:
             from ..gpu.tiling import Tiling
 

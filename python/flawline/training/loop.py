@@ -148,7 +148,9 @@ def _optimise(
     return model.layers()
 
 
-def _with_outputs_for(categories: tuple[str, ...], layers: Layers, known: tuple[str, ...]) -> Layers:
+def _with_outputs_for(
+    categories: tuple[str, ...], layers: Layers, known: tuple[str, ...]
+) -> Layers:
     *body, (known_weight, known_bias) = layers
     weight = np.zeros((len(categories), known_weight.shape[1]), np.float32)
     bias = np.full(len(weight), -1, np.float32)
