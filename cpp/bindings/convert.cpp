@@ -151,7 +151,8 @@ py::dict to_dict(const Result& result) {
       "findings"_a = result.findings, "doubts"_a = result.doubts, "remarks"_a = result.remarks,
       "part_px"_a = result.coverage.part(), "placement"_a = std::array{origin.x, origin.y, angle},
       "min_contrast"_a = result.sight.min_contrast, "polarity"_a = result.sight.polarity,
-      "min_coverage"_a = result.sight.min_coverage, "gaps"_a = gaps);
+      "min_coverage"_a = result.sight.min_coverage, "classes"_a = result.sight.classes,
+      "gaps"_a = gaps);
   return py::dict("defects"_a = to_list(result.defects), "width"_a = result.width,
                   "height"_a = result.height, "coverage"_a = result.coverage.share(),
                   "inspected_px"_a = std::llround(result.coverage.inspected),

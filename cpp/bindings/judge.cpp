@@ -92,9 +92,13 @@ py::dict judge_again(const Spec& spec, const py::iterable& defects, int width, i
   evidence.doubts = stored["doubts"].cast<std::vector<std::string>>();
   if (stored.contains("remarks"))
     evidence.remarks = stored["remarks"].cast<std::vector<std::string>>();
-  const Sight sight{pixel ? PixelSize{(*pixel)[0], (*pixel)[1]} : PixelSize{},
-                    stored["min_contrast"].cast<double>(), stored["polarity"].cast<int>(),
-                    stored["min_coverage"].cast<double>()};
+  Sight sight{pixel ? PixelSize{(*pixel)[0], (*pixel)[1]} : PixelSize{},
+              stored["min_contrast"].cast<double>(),
+              stored["polarity"].cast<int>(),
+              stored["min_coverage"].cast<double>(),
+              {}};
+  if (stored.contains("classes"))
+    sight.classes = stored["classes"].cast<std::vector<std::string>>();
   const Result result = (NativeCall(), judge(std::move(evidence), {spec, sight}));
 
   py::list rejected, zones;

@@ -55,7 +55,7 @@ class Defect:
     label: str | None = None  # a taught class
     zone: str | None = field(default=None, compare=False)  # of the spec; as late as `rejected`
     depth_px: float | None = None  # of a chip
-    edge_distance_px: float | None = None  # to the part's edge, if the recipe knows its outline
+    edge_distance_px: float | None = field(default=None, compare=False)
     depth_um: float | None = None
     confidence: float | None = None  # in the label, from 0 to 1
 

@@ -283,3 +283,24 @@ def test_a_zone_that_was_not_inspected_does_not_pass():
         )
         result = recipe.with_spec(spec).inspect(image)
         assert result.verdict == spec.judge(recipe.inspect(image)).verdict == verdict, result.reason
+
+
+EDGE_SPEC = fl.Spec(
+    [{"allow": True}, {"zone": "border", "over_length_px": 8, "max_count": 0}],
+    zones={"border": {"within_edge_px": 60}},
+)
+
+
+@pytest.mark.parametrize(("inwards", "verdict"), [(45, "fail"), (95, "pass")])
+def test_the_border_of_a_ribbon_follows_its_edge_and_not_the_images(inwards, verdict):
+    """Its edge runs down column 200, and no recipe has learned it."""
+    glass = GlassScan(800, 600, [Disc("bubble", 200 + inwards, 300, 16, 60)], seed=1).image()
+    ground = GlassScan(800, 600, [], seed=2, level=4, noise=1).image()
+    depth = np.arange(800) - 200
+    image = (np.where(depth > 0, glass, ground) + 140 * np.exp(-(depth**2) / 8)).astype(np.uint8)
+    recipe = fl.SurfaceInspector(network=None)
+    result = recipe.inspect(image)
+    (bubble,) = (defect for defect in result.defects if defect.kind == "bubble")
+    assert bubble.edge_distance_px == pytest.approx(inwards - 8, abs=8)
+    assert EDGE_SPEC.judge(result).verdict == verdict
+    assert recipe.with_spec(EDGE_SPEC).inspect(image).verdict == verdict

@@ -150,6 +150,19 @@ def test_a_defect_that_no_rule_covers_fails_the_part():
     assert broken(mistyped, dig(5, 5, 0.1, label="pit")) == {"no rule covers the defect"}
 
 
+@pytest.mark.parametrize(
+    ("label", "verdict"),
+    [("Pit", "fail"), ("hair", "pass"), ("speck", "pass"), ("unknown", "pass")]
+    + [(mistyped, "not_inspected") for mistyped in ("pit", "Pitt", ["hair", "crack"])],
+)
+def test_a_label_that_was_not_taught_passes_nothing_under_a_wider_rule(label, verdict):
+    spec = Spec([{"max_count": 9}, {"label": label, "max_count": 0}])
+    result = judged(spec, dig(5, 5, 0.1, label="Pit"), classes=["Pit", "hair"])
+    assert result.verdict == verdict
+    assert ("which the recipe was not taught" in result.reason) == (verdict == "not_inspected")
+    assert judged(spec, dig(5, 5, 0.1, label="nuisance"), classes=["Pit", "hair"]).verdict == "pass"
+
+
 def test_too_small_to_count_is_allowed_but_a_size_between_two_rules_is_not():
     middle = {"over_diameter_mm": 0.1, "up_to_diameter_mm": 0.2, "max_count": 3}
     spec = Spec([middle, {"over_diameter_mm": 0.3, "max_count": 0}])

@@ -59,6 +59,7 @@ def test_rules_take_labels(taught):
     assert verdict({"label": "pit", "max_count": 1}) == "fail"
     assert verdict({"label": "pit", "max_count": 2}) == "pass"
     assert verdict({"kind": "bubble", "max_count": 2}) == "pass"
+    assert verdict({"allow": True}, {"label": "pits", "max_count": 0}) == "not_inspected"
     assert verdict({"allow": True}, {"label": "nuisance", "max_count": 0}) == "fail"
 
 

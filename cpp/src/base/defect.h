@@ -69,7 +69,7 @@ struct Defect {
   double length_px = 0, width_px = 0, diameter_px = 0, area_px = 0;
   double length_um = kNaN, width_um = kNaN, diameter_um = kNaN, area_um2 = kNaN;
   double depth_px = kNaN, depth_um = kNaN;  // of a chip, from the edge that was expected
-  double edge_distance_px = kNaN;           // to the part's edge, if the model knows an outline
+  double edge_distance_px = kNaN;           // to the part's edge, if the image shows one
   std::optional<std::array<int, 2>> cell;   // of an array: the row and column of its period
   bool rejected = false;                    // it breaks a rule, and fails the part
   std::string label;                        // a taught class; empty if it has none

@@ -9,6 +9,7 @@
 #include "detect/cluster.h"
 #include "detect/spots.h"
 #include "detect/tracing.h"
+#include "judge/edges.h"
 
 namespace flawline::inspect {
 namespace {
@@ -353,9 +354,12 @@ Inspection Scan::finish() {
   }
   evidence_.coverage = ledger_.coverage();
   done.statuses = ledger_.patches();
+  std::vector<Box> outside;
   for (const auto& [box, status] : done.statuses) {
+    if (status == int(Status::kOutside)) outside.push_back(box);
     if (status == int(Status::kNotInspected)) evidence_.coverage.gaps.push_back(box);
   }
+  measure_edge_distances(outside, rows_.area(), evidence_.defects);
   done.scores = std::move(scores_);
   done.result = judge(std::exchange(evidence_, {}), inspector_.acceptance);
   state_ = State::kFinished;

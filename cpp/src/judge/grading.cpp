@@ -8,6 +8,10 @@
 namespace flawline {
 namespace {
 
+bool is_taught(const std::string& label, const Sight& sight) {
+  return std::count(sight.classes.begin(), sight.classes.end(), label) > 0;
+}
+
 // Which defects each rule is about.
 class Sorting {
  public:
@@ -17,6 +21,7 @@ class Sorting {
   // Returns whether rules cover the defect in every one of its places.
   bool add(const Defect& defect, uint32_t index, const std::vector<ZoneSet>& places) {
     const ZoneSet touched = union_of(places);
+    has_classes = has_classes || is_taught(defect.label, part_);
     // Each of these holds the zones of the rules that fit the defect in that way.
     Reach inside, too_small, too_large;
     for (size_t r = 0; r < spec_.rules.size(); ++r) {
@@ -54,6 +59,7 @@ class Sorting {
 
   std::vector<std::vector<uint32_t>> subjects;
   std::vector<const char*> lacks;  // what a rule needs to know of a defect, but cannot
+  bool has_classes = false;        // some defect is of a taught class
 
  private:
   enum class Fit { kOther, kTooSmall, kTooLarge, kUnknown, kSubject };
@@ -119,8 +125,18 @@ std::string finer_than_seen(const Bound& bound, const Sight& sight) {
   return text("its ", measure->words, " is ", size, unit, ", and a pixel is ", resolved, unit);
 }
 
+// The first of the rule's labels that no defect can ever get, or null.
+const std::string* impossible_label(const Rule& rule, const Sight& sight) {
+  for (const std::string& label : rule.subject.labels) {
+    const bool is_kind = std::count(kKindNames.begin(), kKindNames.end(), label) > 0;
+    if (!is_taught(label, sight) && !is_kind && label != kNuisance && label != kUnknown)
+      return &label;
+  }
+  return nullptr;
+}
+
 // Why a part that breaks no limit of this rule may still not meet it. Empty if it does.
-std::string doubt_about(const Rule& rule, const char* lacks, const Part& part) {
+std::string doubt_about(const Rule& rule, const char* lacks, bool has_classes, const Part& part) {
   const auto about = [&](const auto&... words) { return text("the rule '", rule.name, words...); };
   if (rule.test == Test::kAllow) return "";
   for (const Bound& bound : rule.finest) {
@@ -129,6 +145,9 @@ std::string doubt_about(const Rule& rule, const char* lacks, const Part& part) {
   }
   if (rule.subject.polarity * part.polarity < 0)
     return about("' is for a polarity that the recipe does not look for");
+  // The defects that it means may be here, under another name.
+  if (const std::string* label = has_classes ? impossible_label(rule, part) : nullptr)
+    return about("' is for the label '", *label, "', which the recipe was not taught");
   return lacks ? about("' needs a ", lacks, " that a defect lacks") : "";
 }
 
@@ -136,7 +155,7 @@ std::vector<std::string> unanswered(const Spec& spec, const Sorting& sorting, co
   std::vector<std::string> doubts;
   for (size_t r = 0; r < spec.rules.size(); ++r) {
     const Rule& rule = spec.rules[r];
-    const std::string doubt = doubt_about(rule, sorting.lacks[r], part);
+    const std::string doubt = doubt_about(rule, sorting.lacks[r], sorting.has_classes, part);
     // One for a rule is enough, however many grades it has.
     const auto same_rule = [&](const std::string& told) {
       return told.rfind(text("the rule '", rule.name, "'"), 0) == 0;

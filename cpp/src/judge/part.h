@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cmath>
+#include <string>
+#include <vector>
 
 #include "base/defect.h"
 
@@ -20,14 +22,12 @@ struct Placement {
 // What a recipe can see.
 struct Sight {
   PixelSize pixel;
-  double min_contrast = 0;  // grey levels; fainter defects are not listed
-  int polarity = 0;         // the sign of the contrast of those that are; 0 for both
-  double min_coverage = 0;  // the share of the part, and of each zone, that a pass takes
+  double min_contrast = 0;           // grey levels; fainter defects are not listed
+  int polarity = 0;                  // the sign of the contrast of those that are; 0 for both
+  double min_coverage = 0;           // the share of the part, and of each zone, that a pass takes
+  std::vector<std::string> classes;  // that it was taught
 
-  static Sight read(const FieldReader& recipe) {
-    return {PixelSize::read(recipe), recipe.number("min_contrast", 0),
-            recipe.integer("polarity", -1, 1), recipe.number("min_coverage", 0.01, 1)};
-  }
+  static Sight read(const FieldReader& recipe);
 };
 
 // What rules need to know of a part, besides its defects.

@@ -113,6 +113,12 @@ bool is_metric(const Rule& rule) {
 
 }  // namespace
 
+Sight Sight::read(const FieldReader& recipe) {
+  return {PixelSize::read(recipe), recipe.number("min_contrast", 0),
+          recipe.integer("polarity", -1, 1), recipe.number("min_coverage", 0.01, 1),
+          read_lines(recipe, "taught/classes")};
+}
+
 std::string noun_of(Kind kind) {
   return text(kKindNames[static_cast<int>(kind)], kind == Kind::kPattern ? " defect" : "");
 }
