@@ -114,3 +114,11 @@ def test_outline_says_whether_there_is_a_part(demo, tmp_path, capsys, answer):
     words = demo / "surface-good.png", "-o", tmp_path / "r", "--outline", answer
     assert run("learn", "surface", *words) == 0
     assert ("learned a part" in capsys.readouterr().out) == (answer == "yes")
+
+
+def test_a_frame_that_passes_twice_under_two_names_is_pointed_out(demo, tmp_path, capsys):
+    (tmp_path / "next.png").write_bytes((demo / "array-good.png").read_bytes())
+    words = "inspect", "--out", tmp_path / "out", demo / "array.flawline", demo / "array-good.png"
+    assert run(*words) == 0 and "copy" not in capsys.readouterr().err
+    assert run(*words, tmp_path / "next.png") == 0
+    assert "next.png is an exact copy of " in capsys.readouterr().err

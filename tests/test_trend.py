@@ -2,9 +2,11 @@ import json
 
 import numpy as np
 import pytest
+from scipy.stats import rankdata, zscore
 
 from flawline.cli import main
 from flawline.trend.analysis import analyse
+from flawline.trend.chance import unit_ranks
 from made_results import write_result
 
 PARTS = 80
@@ -79,6 +81,27 @@ def test_a_tool_and_a_process_window(tmp_path, bubbles, cause):
 def test_noise_gives_no_finding(tmp_path, seed):
     trend = trend_of(tmp_path, as_csv(make_line(tmp_path, seed)))
     assert (causes(trend), signals(trend), trend.recurring) == ([], [], [])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_two_drifts_are_told_from_a_cause_that_shows_part_by_part(tmp_path, seed):
+    """The rate climbs with time and with the oven. The pressure only climbs with time."""
+    rows = make_line(tmp_path, seed, lambda k, row: 30 * np.exp(k / 50 + (row[1] - 200) / 12))
+    rows = [[*row[:3], round(row[3] + k / 100, 3), row[4]] for k, row in enumerate(rows)]
+    trend = trend_of(tmp_path, as_csv(rows))
+    found = {a.parameter: a.only_in_time for a in trend.associations if a.significant}
+    assert found == {"Oven temperature": False, "Pressure": True}
+    told = [line for line in trend.findings()["Process parameters"] if "coincidence" in line]
+    assert len(told) == 1 and "Pressure" in told[0]
+
+
+def test_ranks_are_scipys():
+    values = np.random.default_rng(0).integers(0, 9, (60, 3)).astype(float)
+    values[::7, 1] = np.nan
+    expected = np.nan_to_num(zscore(rankdata(values, axis=0, nan_policy="omit"), nan_policy="omit"))
+    assert unit_ranks(values) == pytest.approx(
+        expected / np.linalg.norm(expected, axis=0), abs=1e-6
+    )
 
 
 def test_outbreaks_do_not_hide_each_other(tmp_path):

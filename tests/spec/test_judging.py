@@ -244,6 +244,31 @@ def test_judge_refuses_what_the_evidence_cannot_answer(line, tmp_path, capsys, r
     assert not shown.out and not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize(
+    "damaged",
+    [lambda whole: whole[:-9], lambda whole: whole[:5], lambda _: b"", lambda _: bytes(999)],
+)
+def test_a_lot_does_not_pass_without_its_damaged_result(line, tmp_path, capsys, damaged):
+    shutil.copy(line / "plain/a.json", tmp_path)
+    (tmp_path / "camera.json").write_text('{"gain": 1}\n{"gain": 2}')
+    assert run("judge", line / "window.toml", tmp_path) == 0
+    (tmp_path / "c.json").write_bytes(damaged((line / "plain/c.json").read_bytes()))
+    assert run("judge", line / "window.toml", tmp_path) == 2
+    assert "c.json is a damaged result" in capsys.readouterr().err
+
+
+def test_judge_reads_a_result_that_an_editor_saved_again(line, tmp_path):
+    shutil.copy(line / "plain/a.json", tmp_path)
+    text = json.dumps(record(line / "plain/c.json"), indent=4)
+    (tmp_path / "c.json").write_text(text, encoding="utf-8-sig")
+    assert run("judge", line / "window.toml", tmp_path) == 1
+
+
+def test_judge_names_a_source_that_holds_no_results(line, tmp_path, capsys):
+    assert run("judge", line / "window.toml", line / "plain/a.json", tmp_path) == 2
+    assert f"no results in {tmp_path}" in capsys.readouterr().err
+
+
 def test_judge_never_writes_over_an_inspections_results(line, capsys):
     assert run("judge", line / "window.toml", line / "plain", "--out", line / "plain") == 2
     assert "choose another --out" in capsys.readouterr().err

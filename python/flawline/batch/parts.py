@@ -18,7 +18,7 @@ from ..errors import printable
 from ..io.atomic import write_atomically, write_together
 from ..io.paths import OVERLAY_SUFFIX
 from ..report.klarf import is_own_klarf
-from ..report.record import Record, pictures_name, read_records
+from ..report.record import Record, pictures_name, read_record, read_records
 from .jobs import Outcome
 
 _KEPT = ("width", "height", "path", "verdict", "reason", "digests", "files")
@@ -119,7 +119,8 @@ class PartFiles:
         self, name: str, changes: dict[str, bytes | None]
     ) -> tuple[Record, dict[str, bytes]]:
         """A stored part, less any file that another program has written over since."""
-        record, files = orjson.loads((self._folder / f"{name}.json").read_bytes()), {}
+        record, files = read_record(self._folder / f"{name}.json"), {}
+        assert record is not None
         self._names_at[self.known.pop(name)["path"]].remove(name)
         changes[f"{name}.json"] = None
         for role, file in output_files(name).items():

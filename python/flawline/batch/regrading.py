@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from ..report.record import (
     Record,
     failing_classes,
+    is_damaged,
     part_key,
     pictures_name,
     read_record,
@@ -53,6 +55,19 @@ def _early_evidence(record: Record) -> Record:
     }
 
 
+def _records_in(source: Path) -> Iterator[tuple[Path, Record]]:
+    """None may be passed over, or a lot could pass without its worst part."""
+    is_empty = True
+    for file in result_files([source]):
+        if record := read_record(file):
+            is_empty = False
+            yield file, record
+        elif is_damaged(file):
+            raise ValueError(f"{file} is a damaged result: delete it, and inspect its image again")
+    if is_empty:
+        raise ValueError(f"there are no results in {source}: make them with inspect --out")
+
+
 class Regrader:
     def __init__(self, spec: Spec) -> None:
         self._spec = spec
@@ -62,9 +77,7 @@ class Regrader:
     def grade_all(self, sources: Sequence[Path]) -> list[Graded]:
         """Each part once, by its latest inspection, and in the order of those."""
         latest: dict[tuple[str, str], Graded] = {}
-        for file in result_files(sources):
-            if (stored := read_record(file)) is None:
-                continue
+        for file, stored in chain.from_iterable(map(_records_in, sources)):
             key, time = part_key(stored), stored["inspection_time"]
             if key in latest and latest[key].time >= time:
                 continue
@@ -80,8 +93,6 @@ class Regrader:
             }
             outcome = record["verdict"], record["grade"]
             latest[key] = Graded(file, time, *outcome, frozenset(failed_by), frozenset(lowered_by))
-        if not latest:
-            raise ValueError(f"there are no results in {sources[0]}: make them with inspect --out")
         return sorted(latest.values(), key=lambda part: part.time)
 
     def write(self, parts: Sequence[Graded], out: Path) -> None:

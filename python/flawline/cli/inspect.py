@@ -3,7 +3,8 @@
 import os
 import sys
 from argparse import Namespace
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from importlib.util import find_spec
@@ -23,6 +24,17 @@ from . import EXIT_CODES
 from .masks import ignored_share, masks_for, percent
 
 
+def _tell_of_copies(groups: Iterable[list[str]]) -> None:
+    """A camera that hangs may save its last frame again, under the next part's name."""
+    if copies := [(name, names[0]) for names in groups for name in names[1:]]:
+        more = f", and {len(copies) - 1} more images repeat others" * (len(copies) > 1)
+        print(
+            f"flawline: {copies[0][0]} is an exact copy of {copies[0][1]}{more}: "
+            "if these are different parts, check the camera",
+            file=sys.stderr,
+        )
+
+
 def inspect_files(
     recipe: Any,
     paths: list[Path],
@@ -40,6 +52,7 @@ def inspect_files(
     ]
     verdicts: Counter[str] = Counter()
     reused = 0
+    by_content: dict[str, list[str]] = defaultdict(list)
     with ExitStack() as stack:
         folder = stack.enter_context(open_folder(out)) if out else None
         jobs = folder.plan(jobs, recipe, outputs) if folder else jobs
@@ -51,6 +64,8 @@ def inspect_files(
             assert outcome is not None
             verdicts[outcome.verdict] += 1
             reused += fresh is None
+            if (digest := outcome.digest or job.done_for) and outcome.verdict == "pass":
+                by_content[digest].append(job.shown)
             stream = sys.stderr if outcome.is_error else sys.stdout
             show: Any = bar.write if stream.isatty() else print
             line = f"{job.shown}: {outcome.verdict} ({outcome.reason})"
@@ -60,6 +75,7 @@ def inspect_files(
                 line += f", {percent(ignored_share(job.ignore, outcome.shape))} ignored"
             # In one write, or a decoder's warning from another thread could land inside the line.
             show(f"{line}\n", end="", file=stream)
+    _tell_of_copies(by_content.values())
     if len(jobs) > 1:
         counts = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in EXIT_CODES)
         earlier = f"; {reused} were up to date" if reused else ""

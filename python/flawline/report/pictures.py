@@ -15,7 +15,7 @@ from ..io.opened import OpenImage
 from ..result import Box, Result
 from .overlay import gaps_png, heat_png, overlay_png
 from .record import Record, findings
-from .selection import most_important
+from .selection import certainty, most_important
 from .zone_lines import zone_lines
 
 _OVERLAY_SIDE = 2048
@@ -23,6 +23,7 @@ _PREVIEW_PIXELS = 400_000
 _LAYER_PIXELS = 100_000  # of the heat map and the hatching
 _MOST_CROPS = 20_000
 _LARGEST_CUT_PX, _MARGIN_PX = 80, 8  # as in the core's crops
+_STRETCH_SAMPLES, _STRETCH_CLIPS = 20_000, 0.002  # pixels; their share at either end
 _JPEG = cv2.IMWRITE_JPEG_QUALITY, 50
 
 
@@ -53,8 +54,10 @@ def _read(image: OpenImage, result: Result, boxes: list[Box]) -> _View:
 
 
 def _stretched(picture: np.ndarray) -> np.ndarray:
-    spacing = max(1, int(np.sqrt(picture.size / 20_000)))
-    low, high = np.quantile(picture[::spacing, ::spacing], [0.002, 0.998])
+    spacing = math.ceil(math.sqrt(picture.size / _STRETCH_SAMPLES))
+    levels = np.sort(picture[::spacing, ::spacing], axis=None, kind="stable")  # a radix sort
+    clipped = int(_STRETCH_CLIPS * len(levels))
+    low, high = float(levels[clipped]), float(levels[-1 - clipped])
     margin = max(0.15 * (high - low), 4)
     scale = 255 / (high - low + 2 * margin)
     return cv2.addWeighted(picture, scale, picture, 0, (margin - low) * scale, dtype=cv2.CV_8U)
@@ -89,10 +92,9 @@ def close_pictures(
         if defect.crop is not None
     }
     step = 2 * math.ceil(math.sqrt(result.width * result.height / _LAYER_PIXELS) / 2)
+    chosen = most_important(found, list(map(certainty, found)), most)
     return {
-        "crops": [
-            (k, *_on_one_scale(*pairs[k])) for k in most_important(found, most) if k in pairs
-        ],
+        "crops": [(k, *_on_one_scale(*pairs[k])) for k in chosen if k in pairs],
         "heat": b64encode(heat_png(result, step)).decode(),
         "gaps": b64encode(gaps_png(result, step)).decode(),
         "layer_step": step,

@@ -1,6 +1,7 @@
 """A result as plain data, as result.schema.json describes it. Every report is made from this."""
 
 import re
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
@@ -23,6 +24,8 @@ PRIVATE_FOLDER = ".flawline"
 NUMBERS = [field.name for field in fields(Defect) if field.type in (float, float | None)]
 TRAITS = ("shape", "rejected", "cell", "label", "zone")  # results of the first release lack these
 REVIEW = "tile to review"
+_START = orjson.dumps({"format": FORMAT})
+_START_BYTES = 128  # with room for an editor's indents
 
 
 def _defect_records(defects: list[Defect]) -> list[Record]:
@@ -139,7 +142,7 @@ def natural_key(text: str) -> list[Any]:
 def read_record(file: Path) -> Record | None:
     """None for a file that is no result."""
     try:
-        record = orjson.loads(file.read_bytes())
+        record = orjson.loads(file.read_bytes().removeprefix(BOM_UTF8))  # an editor may add one
     except (orjson.JSONDecodeError, IsADirectoryError):
         return None
     if not isinstance(record, dict) or record.get("format") != FORMAT:
@@ -147,6 +150,15 @@ def read_record(file: Path) -> Record | None:
     if record["schema_version"] > SCHEMA_VERSION:
         raise ValueError(f"{file} is from a newer release: upgrade flawline")
     return record
+
+
+def is_damaged(file: Path) -> bool:
+    """Whether a file that is no result began as one, or was emptied by a failed copy."""
+    if not file.is_file():
+        return False
+    with file.open("rb") as opened:
+        start = opened.read(_START_BYTES).replace(b"\0", b"")
+    return FORMAT.encode() in start or _START.startswith(start)
 
 
 def result_files(sources: Iterable[Path]) -> Iterator[Path]:

@@ -6,6 +6,7 @@ from operator import itemgetter
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
+import numpy as np
 import orjson
 
 from ..io.boxes import BEFORE_NON_TEXT
@@ -22,7 +23,6 @@ _PART_KEYS = ("image", "verdict", "reason", "width", "height", "pixel_size_um")
 _COLUMNS = ("kind", "box", "score", "length_px", "width_px", "length_um", "width_um", "area_px")
 # Tiles and older results lack some of these.
 _OPTIONAL = ("path", "zone", "rejected", "label", "confidence")
-_row = itemgetter(*_COLUMNS)
 
 
 class _Source(NamedTuple):
@@ -32,21 +32,25 @@ class _Source(NamedTuple):
     certainty: float  # of its least certain call
 
 
-def _later_columns(one: Record) -> list[Any]:
-    return [*(one.get(name) or None for name in _OPTIONAL), round(certainty(one), 3)]
-
-
 def _part(record: Record, most: int) -> Record:
     found = findings(record)
-    chosen = most_important(found, most) if found else []
-    rules = broken_rules(record)
+    certainties = list(map(certainty, found))
+    chosen = most_important(found, certainties, most) if found else []
+    columns = (
+        range(len(found)),
+        *(map(itemgetter(name), found) for name in _COLUMNS),
+        map(broken_rules(record).get, range(len(found))),
+        *([one.get(name) or None for one in found] for name in _OPTIONAL),
+        np.round(certainties, 3).tolist(),
+    )
+    rows = list(zip(*columns, strict=True))
     return {key: record[key] for key in _PART_KEYS} | {
         "grade": record.get("grade"),
         "recipe": record.get("recipe_name"),
         "violations": [(one["rule"], one["message"]) for one in record.get("violations", ())],
         "counts": category_counts(record),
         "total": len(found),
-        "rows": [(k, *_row(found[k]), rules.get(k), *_later_columns(found[k])) for k in chosen],
+        "rows": [rows[k] for k in chosen],
     }
 
 

@@ -23,7 +23,7 @@ def certainty(one: Record) -> float:
     return margin + (one["kind"] == "speck")
 
 
-def most_important(found: Sequence[Record], most: int) -> list[int]:
+def most_important(found: Sequence[Record], certainties: Sequence[float], most: int) -> list[int]:
     """Their indices, taken in turn from the least certain and from the worst.
 
     The worst are the rejected, then all but specks, and otherwise those that score highest.
@@ -33,7 +33,7 @@ def most_important(found: Sequence[Record], most: int) -> list[int]:
         [one["kind"] == "speck" for one in found],
         [not one.get("rejected", True) for one in found],
     )
-    in_turn = np.column_stack([np.argsort(list(map(certainty, found))), np.lexsort(keys)])
+    in_turn = np.column_stack([np.argsort(certainties), np.lexsort(keys)])
     return list(dict.fromkeys(in_turn.ravel().tolist()))[:most]
 
 

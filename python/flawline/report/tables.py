@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
+import orjson
+
 from ..io.tables import BEFORE_FORMULA
 from .record import NUMBERS, Record, broken_rules, category_counts, findings
 
@@ -14,7 +16,6 @@ START = '\ufeff"image","verdict",'  # without the mark, Excel takes UTF-8 for it
 _RESULT_COLUMNS = ("verdict", "reason", "width", "height", "coverage", "image_time", "grade")
 
 
-@lru_cache(1024)  # a few names fill most cells
 def _as_text(text: str | None) -> str | None:
     return text and re.sub(BEFORE_FORMULA, "'", text)
 
@@ -31,31 +32,35 @@ def defect_header() -> bytes:
     return _lines([names], START[0])
 
 
-def _traits(one: Record) -> tuple[Any, ...]:
-    rejected = one.get("rejected")
-    row, column = one.get("cell") or (None, None)
-    names = _as_text(one.get("label")), _as_text(one.get("zone"))
-    return one.get("shape"), None if rejected is None else int(rejected), row, column, *names
+@lru_cache(1024)  # most defects differ in their numbers alone
+def _cells(*values: Any) -> bytes:
+    return _lines([[_as_text(v) if isinstance(v, str) else v for v in values]]).rstrip()
+
+
+def _numbers(found: list[Record]) -> list[bytes]:
+    """Each one's cells. orjson writes numbers several times faster than csv does."""
+    rows = orjson.dumps([(*one["box"], *map(one.get, NUMBERS)) for one in found])
+    return rows[2:-2].replace(b"null", b'""').split(b"],[")
 
 
 def defect_rows(record: Record) -> bytes:
-    found = findings(record)
-    if not found:
+    if not (found := findings(record)):
         return b""
-    part = _as_text(record["image"]), record["verdict"]
-    rules, grade = broken_rules(record), _as_text(record.get("grade"))
-    return _lines(
-        (
-            *part,
-            _as_text(one["kind"]),
-            *one["box"],
-            *map(one.get, NUMBERS),
-            *_traits(one),
-            _as_text(" | ".join(rules[k])) if k in rules else None,
+    image, verdict, grade = record["image"], record["verdict"], record.get("grade")
+    rules, rows = broken_rules(record), []
+    for k, (one, numbers) in enumerate(zip(found, _numbers(found), strict=True)):
+        rejected = one.get("rejected")
+        traits = _cells(
+            one.get("shape"),
+            None if rejected is None else int(rejected),
+            *(one.get("cell") or (None, None)),
+            one.get("label"),
+            one.get("zone"),
+            " | ".join(rules[k]) if k in rules else None,
             grade,
         )
-        for k, one in enumerate(found)
-    )
+        rows.append(b"%b,%b,%b\r\n" % (_cells(image, verdict, one["kind"]), numbers, traits))
+    return b"".join(rows)
 
 
 class ResultTable:

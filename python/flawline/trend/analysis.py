@@ -12,6 +12,7 @@ from .parameters import read_parameters
 from .positions import Recurrence, recurring_positions
 
 _NAMES_SHOWN = 5
+_ONLY_IN_TIME = "; but both change slowly, so this may be a coincidence in time"
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ class Trend:
                 yield (
                     f"{one.category} {'rises' if one.rho > 0 else 'falls'} with {one.parameter} "
                     f"({one.form}): rho {one.rho:.2f} ({low:.2f} to {high:.2f}), p {one.p:.2g}"
+                    + _ONLY_IN_TIME
+                    * one.only_in_time
                 )
 
 
@@ -89,5 +92,5 @@ def analyse(
         history.notes,
         control_charts(history),
         recurring_positions(history),
-        associations(History(parts, []), table) if table else None,  # in the table's order
+        associations(History(parts, []), table, places) if table else None,
     )

@@ -1,9 +1,11 @@
-"""What tells a finding from chance."""
+"""What tells a finding from chance.
+
+No module of the trend imports scipy.stats, which takes longer to load than most trends to run.
+"""
 
 from collections.abc import Callable
 
 import numpy as np
-from scipy.stats import rankdata
 
 from ..threads import one_blas_thread
 
@@ -13,8 +15,11 @@ SHUFFLES = 3999
 
 def unit_ranks(values: np.ndarray) -> np.ndarray:
     """Each column's ranks, centred and of length 1, so that products are correlations. NaN is 0."""
-    ranks = rankdata(values, axis=0, nan_policy="omit")
-    centred = np.nan_to_num(ranks - (np.isfinite(values).sum(axis=0) + 1) / 2)
+    centred = np.zeros(values.shape)
+    for column, ranks in zip(values.T, centred.T, strict=True):
+        known = np.isfinite(column)
+        _, places, ties = np.unique(column[known], return_inverse=True, return_counts=True)
+        ranks[known] = (ties.cumsum() - (ties + known.sum()) / 2)[places]
     return (centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-9)).astype(np.float32)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from .chance import ALPHA, corrected_p, unit_ranks
 from .history import History
@@ -41,10 +41,11 @@ def _limit(counts: np.ndarray, areas: np.ndarray, usual: np.ndarray, chance: flo
     found, area = counts[usual], areas[usual]
     expected = max(found.sum(), 0.5) / area.sum() * area
     freedom = max(len(found) - 1, 1)
-    spread = ((found - expected) ** 2 / expected).sum() / stats.chi2.ppf(0.05, freedom)
+    spread = ((found - expected) ** 2 / expected).sum() / special.chdtri(freedom, 0.95)
     spread = max(spread, 1 + areas.max() / area.sum())
     mean = (found.sum() + 1 + np.sqrt(spread * found.sum())) / area.sum() * areas
-    return stats.nbinom.isf(chance, mean / (spread - 1), 1 / spread)
+    means, places = np.unique(mean, return_inverse=True)  # most parts have the same area
+    return np.ceil(special.nbdtrik(1 - chance, means / (spread - 1), 1 / spread))[places]
 
 
 def _usual_parts(counts: np.ndarray, areas: np.ndarray, chance: float) -> np.ndarray:

@@ -41,7 +41,7 @@ def _ranking(category: str, ranked: list[Association]) -> str:
     for one in ranked:
         low, high = one.interval
         figures = f"{one.rho:.2f}", f"{low:.2f} to {high:.2f}", str(one.parts), f"{one.p:.2g}"
-        mark = "beyond chance" if one.significant else ""
+        mark = "may be a coincidence" if one.only_in_time else "beyond chance" * one.significant
         rows.append(_each("td", [one.parameter, one.form, *figures, mark]))
     table = "".join(f"<tr>{row}</tr>" for row in rows)
     shown = " open" if any(one.significant for one in ranked) else ""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from .chance import ALPHA
 from .history import History
@@ -38,9 +38,8 @@ def _of_kind(history: History, kind: str, kinds: int) -> list[Recurrence]:
         tests = grid.prod() * len(_SHIFTS) * len(_CELLS) * kinds
         # A binomial with their mean chance has a heavier tail than the parts' own chances give.
         possible = np.count_nonzero(counts)
-        chances = tests * stats.binom.sf(
-            np.arange(len(each) + 1) - 1, possible, hits.sum() / possible
-        )
+        fewer = np.minimum(np.arange(len(each) + 1) - 1, possible)
+        chances = tests * special.bdtrc(fewer, possible, min(hits.sum() / possible, 1))
         chances[:_FEWEST_PARTS] = 1
         for shift in _SHIFTS if cell[1] < _WHOLE else _SHIFTS[::2]:
             column, row = (points / cell + shift).astype(np.int64).T
