@@ -179,6 +179,14 @@ def test_a_date_is_no_number_with_a_unit(hot_oven, form):
     assert forms and all(form.startswith("is ") for form in forms)
 
 
+def test_dates_as_serial_numbers_order_the_parts_and_are_no_parameter(hot_oven):
+    folder, rows = hot_oven
+    text = as_csv([[*row[:4], 46100.5 + k] for k, row in enumerate(rows)]).replace("Tool", "Date")
+    trend = trend_of(folder, text)
+    assert "The parts are ordered by Date." in trend.notes
+    assert {a.parameter for a in trend.associations} == set(COLUMNS[1:4])
+
+
 def test_gaps_in_the_table_and_among_the_parts(tmp_path):
     rows = make_line(tmp_path, 0, lambda _, row: 2 * np.exp((row[1] - 200) / 5))
     write_result(tmp_path, NAMES[5], [], verdict="not_inspected")

@@ -106,10 +106,12 @@ def read_parameters(
     times = read_times(table, values, found.parts, time_column)
     for k, cells in values.items():
         name, levels = table.names[k], [normalize("NFC", cell).casefold() for _, cell in cells]
+        is_time = times is not None and k in times.columns
         if (numbers := _numbers(table, k, cells)) is not None:
-            found.numbers[name] = numbers
+            if not is_time:  # a spreadsheet's serial days are no process parameter
+                found.numbers[name] = numbers
         elif _are_few(levels):
             found.levels[name] = levels
-        elif not (times and k in times.columns):
+        elif not is_time:
             found.notes.append(f"Left out: {name}, which is neither numbers nor a few names.")
     return found._replace(times=times)
