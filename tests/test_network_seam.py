@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import flawline as fl
-from flawline.report.record import findings, to_record
+from flawline.report.record import calls, to_record
 from flawline.simulate import Disc, GlassScan, Scratch
 from flawline.tiles import CATEGORIES
 
@@ -147,7 +147,7 @@ def test_the_user_states_which_classes_are_good(names, good, failing, tmp_path):
     recipe = fl.load(tmp_path / "r")
     result = recipe.inspect(GlassScan(224, 224).image(), engine=engine)
     assert result.verdict == ("fail" if failing else "pass")
-    assert [one["kind"] for one in findings(to_record(result, "a"))] == failing
+    assert [one["kind"] for one in calls(to_record(result, "a"))] == failing
     assert recipe.network.good == (good or ("ok",))
     with pytest.raises(ValueError, match="'fine' is none of"):
         fl.Network(b"", names, ("fine",))

@@ -129,7 +129,7 @@ def test_names_stay_text(demo, page, tmp_path):
 
 @pytest.mark.parametrize("most", [200_000, 500])
 def test_ten_thousand_defects(page, tmp_path, monkeypatch, most):
-    monkeypatch.setattr(review, "_MOST_FINDINGS", most)
+    monkeypatch.setattr(review, "_MOST_CALLS", most)
     image = glass_scan(4096, 4096, scratches=3).image()
     grid = np.mgrid[20:4080:38, 20:4080:38]
     y, x = grid + np.random.default_rng(0).integers(-14, 15, grid.shape)  # rows would be scratches

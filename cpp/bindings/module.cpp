@@ -10,7 +10,8 @@ PYBIND11_MODULE(_core, module) {
   using namespace flawline;
   using namespace flawline::bindings;
 
-  py::register_exception<RecipeError>(module, "RecipeError", PyExc_ValueError);
+  py::register_exception<RecipeError>(module, "RecipeError", PyExc_ValueError).doc() =
+      "A recipe is damaged, is from a newer release, or has a setting out of range.";
   py::register_exception<FileError>(module, "FileError", PyExc_OSError);
 
   module.def("get_threads", threads, "The most threads that one call uses.");

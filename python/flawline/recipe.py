@@ -61,15 +61,22 @@ class Recipe:
     outlook: "Outlook | None" = None  # what to expect of it, if `teach` has just made it
 
     def inspect(self, image: Image, ignore: Any = None) -> Result:
-        """Inspects an array or a file. `ignore` is true where pixels are left out.
+        """Inspects one image, which is an array or a file's path, and gives its Result.
 
+        `ignore` is a mask that is true where pixels are left out, or the path of such a picture.
         TIFF and .npy files are streamed, and not loaded whole.
         """
         with open_image(image, self._intake.bits) as opened:
             return self.stream(opened.width)._inspect(opened, ignore)
 
     def stream(self, width: int) -> Scan:
-        """Opens a scan, to push rows to."""
+        """Opens a scan of this many pixels across, for rows that arrive bit by bit.
+
+        with recipe.stream(width) as scan:
+            for rows in camera:
+                scan.push(rows)
+        print(scan.result.verdict)
+        """
         return Scan(_core.Scan(self._native, width, None, self._backbone), self._intake)
 
     def teach(
@@ -110,7 +117,7 @@ class Recipe:
         _core.save_recipe(self._fields, path)
 
     def with_limits(self, limits: Mapping[str, Limit]) -> Self:
-        """A copy with other limits for the given kinds."""
+        """A copy with other limits for the given kinds, as in {"bubble": Limit(max_count=2)}."""
         if self.spec_name is not None:
             raise ValueError("the recipe has a spec, which holds all its limits: change the spec")
         return self._with_fields(self._without("limits") | limit_fields(self.limits | dict(limits)))
@@ -126,7 +133,7 @@ class Recipe:
         return self._with_fields(self._fields | {"sensitivity": float(sensitivity)})
 
     def with_thresholds(self, **thresholds: float) -> Self:
-        """A copy with some of `thresholds` changed."""
+        """A copy with some of its `thresholds` changed, as in with_thresholds(line=50)."""
         if unknown := thresholds.keys() - _core.THRESHOLDS.keys():
             known = ", ".join(_core.THRESHOLDS)
             raise ValueError(f"there is no threshold {min(unknown)!r}: choose from {known}")
@@ -148,22 +155,24 @@ class Recipe:
 
     @property
     def ignore(self) -> np.ndarray | None:
-        """The mask that the recipe holds."""
+        """The mask that `with_ignore` stored, true where pixels are left out; or None."""
         if not (stored := group(self._fields, "ignore")):
             return None
         return np.unpackbits(stored["bits"], axis=1, count=int(stored["width"])).view(bool)
 
     @property
     def limits(self) -> dict[str, Limit]:
-        """Empty if the recipe has a spec."""
+        """The Limit for each kind of defect. Empty if the recipe has a spec."""
         return stored_limits(self._fields) if self.spec_name is None else {}
 
     @property
     def spec_name(self) -> str | None:
+        """The name of the spec that it judges by, or None if it judges by limits."""
         return self._fields.get("spec/name")
 
     @property
     def sensitivity(self) -> float:
+        """What its thresholds are divided by. Over 1 finds more."""
         return float(self._fields["sensitivity"])
 
     @property
@@ -173,11 +182,12 @@ class Recipe:
 
     @property
     def channels(self) -> int | None:
-        """Of the images that it was learned from; None if it takes any number."""
+        """How many the images had that it was learned from; None if it takes any number."""
         return self._intake.channels
 
     @property
     def pixel_size_um(self) -> tuple[float, float] | None:
+        """A pixel's size on the part along x and y, or None if it was not given."""
         size = self._fields.get("pixel_size_um")
         return None if size is None else (float(size[0]), float(size[1]))
 

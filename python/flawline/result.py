@@ -16,61 +16,92 @@ Box = tuple[int, int, int, int]
 
 
 class Status(IntEnum):
-    """What became of a pixel."""
+    """What became of a pixel, as `Result.status_map` gives it.
+
+    INSPECTED pixels were compared with a good part. IGNORED ones are under a mask, and OUTSIDE ones
+    lie beside the part. NOT_INSPECTED ones could not be judged, and the result's reason says why.
+    """
 
     INSPECTED = 0
-    IGNORED = 1  # by a mask
-    OUTSIDE = 2  # the part
-    NOT_INSPECTED = 3  # the result's reason gives the cause
+    IGNORED = 1
+    OUTSIDE = 2
+    NOT_INSPECTED = 3
 
 
 @dataclass(slots=True)
 class Defect:
-    """Sizes in µm are None unless the recipe knows the pixel size."""
+    """One place where the part differs from a good one. Pixel (0, 0) spans 0 to 1.
+
+    kind: "pattern" in an array; "scratch", "bubble", "speck", "stain" or "chip" in glass.
+    shape: "spot", "line" or "area".
+    box: x0, y0, x1, y1, with the ends exclusive. x and y are the centre.
+    score: how strong the evidence is. 1 is the recipe's threshold.
+    contrast: grey levels against the surroundings, negative if dark. The paper's method has none.
+    angle_deg: in [0, 180), counter-clockwise from the x axis as the image is viewed.
+    length_px, width_px, area_px: its size. diameter_px is that of a disc with the same area.
+    length_um, width_um, area_um2, diameter_um: the same, or None if the pixel size is not known.
+    depth_px, depth_um: how far a chip reaches into the part.
+    path: points along a line; empty for other shapes.
+    crop: the pixels of crop_box, at most 96 × 96. expected_crop shows an array's good part there.
+    cell: the row and column of an array's period.
+    label, confidence: the taught class, and its probability.
+    rejected: whether it breaks a rule that fails the part.
+    zone: the spec's zone that it lies in.
+    edge_distance_px: the distance to the part's edge, or None if the image shows no edge.
+
+    The last three are settled when the scan is finished, and do not count in comparisons.
+    """
 
     # The core passes these by position.
     kind: str
-    box: Box  # x0, y0, x1, y1, ends exclusive
+    box: Box
     x: float
     y: float
-    score: float  # 1 is the recipe's threshold
-    contrast: float | None  # grey levels against the surroundings, signed
-    angle_deg: float  # in [0, 180), counter-clockwise from the x axis as the image is viewed
+    score: float
+    contrast: float | None
+    angle_deg: float
     length_px: float
     width_px: float
-    diameter_px: float  # of a disc with the same area
+    diameter_px: float
     area_px: float
     length_um: float | None
     width_um: float | None
     diameter_um: float | None
     area_um2: float | None
-    path: tuple[tuple[float, float], ...] = field(repr=False)  # of a line; else empty
-    crop: np.ndarray | None = field(repr=False, compare=False)  # at most 96 × 96, of crop_box
+    path: tuple[tuple[float, float], ...] = field(repr=False)
+    crop: np.ndarray | None = field(repr=False, compare=False)
     crop_box: Box = field(repr=False)
-    shape: str = "spot"  # or "line", or "area"
-    # It breaks a rule, and fails the part. That is known only once the scan is finished.
+    shape: str = "spot"
     rejected: bool = field(default=False, compare=False)
-    cell: tuple[int, int] | None = None  # of an array: the row and column of its period
+    cell: tuple[int, int] | None = None
     expected_crop: np.ndarray | None = field(default=None, repr=False, compare=False)
-    label: str | None = None  # a taught class
-    zone: str | None = field(default=None, compare=False)  # of the spec; as late as `rejected`
-    depth_px: float | None = None  # of a chip
+    label: str | None = None
+    zone: str | None = field(default=None, compare=False)
+    depth_px: float | None = None
     edge_distance_px: float | None = field(default=None, compare=False)
     depth_um: float | None = None
-    confidence: float | None = None  # in the label, from 0 to 1
+    confidence: float | None = None
 
 
 @dataclass(frozen=True)
 class Violation:
-    """A limit that the part breaks."""
+    """A limit that the part breaks. Its `message` says so in a sentence.
+
+    rule: the rule's name and the limit's key.
+    measured, limit, unit: what the part has, and what the rule allows.
+    grade: the worst grade that it rules out, or None if the spec has no grades.
+    zone: the rule's zone, or None for the whole part.
+    fails: whether it rules out every grade that passes.
+    defects: those that break it.
+    """
 
     rule: str
     measured: float
     limit: float
     unit: str
-    grade: str | None  # the worst that it rules out
+    grade: str | None
     zone: str | None
-    fails: bool  # it leaves no grade that passes
+    fails: bool
     message: str
     defects: list[Defect] = field(repr=False)
 
@@ -89,16 +120,30 @@ def with_violations(judgement: dict[str, Any], defects: list[Defect]) -> dict[st
 
 @dataclass(frozen=True, repr=False)
 class Result:
+    """What an inspection found. It has no truth value: compare its verdict with "pass".
+
+    verdict: "pass", "fail", or "not_inspected" if nothing failed the part but there is doubt.
+    reason: why, in words.
+    defects: all that were found, within the limits or not.
+    grade: the best grade of the spec that the part meets, or None.
+    violations: the limits that it breaks, the gravest first.
+    width, height: of the image, in pixels.
+    coverage: the share of the part that was inspected, not counting ignored pixels.
+    inspected_px: the number of pixels that were inspected.
+    pixel_size_um: the recipe's (x, y) size, or None.
+    tiles: the 224 × 224 tiles of a surface inspection, row by row.
+    """
+
     verdict: Literal["pass", "fail", "not_inspected"]
     reason: str
     defects: list[Defect]
     width: int
     height: int
-    coverage: float  # the share of the part's pixels, but for ignored ones, that was inspected
+    coverage: float
     inspected_px: int
     pixel_size_um: tuple[float, float] | None = None
-    tiles: Sequence[Tile] = ()  # of a surface inspection
-    grade: str | None = None  # the best of the spec's that the part meets
+    tiles: Sequence[Tile] = ()
+    grade: str | None = None
     violations: list[Violation] = field(default_factory=list)
     # What judging it again takes, besides the defects. result.schema.json describes it.
     _evidence: dict[str, Any] | None = field(default=None, compare=False)
@@ -111,11 +156,14 @@ class Result:
         return cls("not_inspected", describe(error), [], 0, 0, 0.0, 0)
 
     def status_map(self) -> np.ndarray:
-        """Height × width numbers of flawline.Status: inspected, ignored, outside, not inspected."""
+        """A height × width array that holds the flawline.Status of each pixel."""
         return _core.render_statuses(self._statuses, self.width, self.height)
 
     def score_map(self) -> np.ndarray:
-        """Height × width scores of an array inspection: over 1 is a defect, NaN has no score."""
+        """A height × width array of an array inspection's scores.
+
+        Over 1 is a spot, while lines and areas add up from lower scores. NaN has no score.
+        """
         if self._scores is None:
             raise ValueError(
                 "only the result of an array inspection has a score map, and a long stream drops it"

@@ -13,11 +13,16 @@ from .tiles import Tiles
 
 
 class Health(NamedTuple):
-    """The state of a scan so far."""
+    """The state of a scan so far.
 
-    rows: int  # that are inspected, which is fewer than were pushed
-    coverage: float  # of those
-    problem: str  # with all of them or with the latest; empty if there is none
+    rows: how many are inspected, which is fewer than were pushed.
+    coverage: the share of the part in those rows that was inspected.
+    problem: what is wrong with all of them or with the latest; empty if nothing is.
+    """
+
+    rows: int
+    coverage: float
+    problem: str
 
 
 class Intake(NamedTuple):
@@ -37,7 +42,10 @@ class Intake(NamedTuple):
 
 
 class Scan:
-    """Made by a recipe's `stream`. Leaving its `with` block finishes it."""
+    """An inspection under way, made by a recipe's `stream`.
+
+    `push` gives it rows. Leaving its `with` block, or `finish`, ends it and sets `result`.
+    """
 
     def __init__(self, native: _core.Scan, intake: Intake) -> None:
         self._native: _core.Scan | None = native
@@ -63,6 +71,7 @@ class Scan:
 
     @property
     def result(self) -> Result:
+        """The Result, once the scan is finished."""
         if self._result is None:
             raise ValueError("the scan has no result: it is unfinished, or was abandoned")
         return self._result

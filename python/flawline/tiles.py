@@ -16,14 +16,22 @@ def category_names(bits: int) -> tuple[str, ...]:
 
 @dataclass(frozen=True, slots=True)
 class Tile:
+    """224 × 224 pixels of a surface inspection, with the paper's categories.
+
+    categories: the network's if it saw the tile, and otherwise the `measured` ones.
+    probabilities: of each category; 0 or 1 where measurement alone judged.
+    judged_by: "network" or "measurement".
+    review: whether the two disagree on there being a defect.
+    """
+
     row: int
     column: int
     box: tuple[int, int, int, int]
-    categories: tuple[str, ...]  # the network's if it saw the tile, else the measured ones
-    probabilities: dict[str, float]  # 0 or 1 where measurement alone judged
+    categories: tuple[str, ...]
+    probabilities: dict[str, float]
     measured: tuple[str, ...]
-    judged_by: str  # "network" or "measurement"
-    review: bool  # the two disagree on whether a defect is there
+    judged_by: str
+    review: bool
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,7 @@ class Tiles(Sequence[Tile]):
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of rows and of columns."""
         return -(-self.height // _core.TILE), -(-self.width // _core.TILE)
 
     def noted(self) -> list[Tile]:
@@ -45,6 +54,7 @@ class Tiles(Sequence[Tile]):
         return [self.at(*index) for index in self._noted]
 
     def at(self, row: int, column: int) -> Tile:
+        """The tile in this row and column."""
         bits, found, predicted, review = self._noted.get((row, column), _CLEAN)
         box, measured = _core.tile_box(row, column, self.width, self.height), category_names(bits)
         if not found:

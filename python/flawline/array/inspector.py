@@ -101,6 +101,7 @@ class ArrayInspector(Recipe):
 
     @property
     def method(self) -> str:
+        """ "local" or "paper"."""
         return self._fields["method"]
 
     def __repr__(self) -> str:

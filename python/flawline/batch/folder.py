@@ -16,7 +16,7 @@ from .. import __version__
 from ..fields import Fields
 from ..io.atomic import recover, refuse_if_foreign, write_atomically
 from ..report import page, review, tables
-from ..report.record import PRIVATE_FOLDER, pictures_name, read_records
+from ..report.stored import PRIVATE_FOLDER, pictures_name, read_records
 from .jobs import Job, Outcome, Outputs
 from .parts import PartFiles
 

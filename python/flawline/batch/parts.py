@@ -18,7 +18,8 @@ from ..errors import printable
 from ..io.atomic import write_atomically, write_together
 from ..io.paths import OVERLAY_SUFFIX
 from ..report.klarf import is_own_klarf
-from ..report.record import Record, pictures_name, read_record, read_records
+from ..report.record import Record
+from ..report.stored import pictures_name, read_record, read_records
 from .jobs import Outcome
 
 _KEPT = ("width", "height", "path", "verdict", "reason", "digests", "files")

@@ -7,15 +7,8 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from ..report.record import (
-    Record,
-    failing_classes,
-    is_damaged,
-    part_key,
-    pictures_name,
-    read_record,
-    result_files,
-)
+from ..report.record import Record, failing_classes
+from ..report.stored import is_damaged, part_key, pictures_name, read_record, result_files
 from ..spec.keys import within
 from ..spec.table import Spec
 from .folder import fields_digest, open_folder

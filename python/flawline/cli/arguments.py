@@ -5,18 +5,18 @@ from pathlib import Path
 
 from .. import __version__
 
-SURFACE_NUMBERS = (
-    "min_contrast",
-    "speck_px",
-    "stain_px",
-    "max_few",
-    "long_scratch_px",
-    "large_bubble_px",
-    "tilt_deg",
-    "min_coverage",
-    "max_defects",
-    "category_threshold",
-)
+SURFACE_NUMBERS = {
+    "min_contrast": "in grey levels; fainter defects are not reported",
+    "speck_px": "a shorter defect is a speck",
+    "stain_px": "a compact defect this long is a stain, and a shorter one a bubble",
+    "max_few": "the most defects in a tile of the category few_defects",
+    "long_scratch_px": "where the tile category long_scratch starts",
+    "large_bubble_px": "where the tile category large_bubble starts",
+    "tilt_deg": "a scratch further than this from both axes is tilted",
+    "min_coverage": "the share of the part that must be inspected for a pass",
+    "max_defects": "the most that are listed; with more, the part cannot pass",
+    "category_threshold": "the probability from which the network gives a category",
+}
 
 
 def _pair(text: str) -> tuple[float, float]:
@@ -55,7 +55,9 @@ def _add_good(parser: argparse.ArgumentParser) -> None:
 
 def _add_recipe_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="RECIPE")
-    parser.add_argument("--pixel-size-um", type=_pair, metavar="X[xY]")
+    parser.add_argument(
+        "--pixel-size-um", type=_pair, metavar="X[xY]", help="needed for sizes in um or mm"
+    )
     _add_sensitivity(parser, "1")
     parser.add_argument(
         "--always-ignore", type=Path, metavar="MASK", help="a mask picture to store in the recipe"
@@ -94,17 +96,21 @@ def build_parser() -> argparse.ArgumentParser:
     demo.add_argument("--out", type=Path, default=Path("flawline-demo"), metavar="DIR")
 
     learn = commands.add_parser("learn", help="make a recipe from good images")
-    kinds = learn.add_subparsers(dest="kind", required=True)
-    array = kinds.add_parser("array", parents=[shared], help="for a periodic pattern")
+    inspectors = learn.add_subparsers(dest="inspector", required=True)
+    array = inspectors.add_parser("array", parents=[shared], help="for a periodic pattern")
     _add_images(array)
     _add_recipe_options(array)
     array.add_argument("--pitch", type=_pair, metavar="X[xY]", help="in pixels; default: found")
     array.add_argument("--method", choices=["local", "paper"], default="local")
     array.add_argument(
-        "--false-alarm-rate", type=float, default=0.01, metavar="RATE", help="per image"
+        "--false-alarm-rate",
+        type=float,
+        default=0.01,
+        metavar="RATE",
+        help="the share of good images to fail; default: 0.01",
     )
 
-    surface = kinds.add_parser("surface", parents=[shared], help="for scans of glass")
+    surface = inspectors.add_parser("surface", parents=[shared], help="for scans of glass")
     _add_images(surface, "*")  # --no-calibration needs none
     _add_recipe_options(surface)
     surface.add_argument("--dark", nargs="+", metavar="IMAGES", help="scans with the lamp off")
@@ -117,7 +123,9 @@ def build_parser() -> argparse.ArgumentParser:
         help="columns where a line down the scans is the sensor's fault, and not on the glass",
     )
     surface.add_argument(
-        "--noiseless-black", action="store_true", help="the camera gives such for good glass"
+        "--noiseless-black",
+        action="store_true",
+        help="accept scans that are pure black, if the camera shows good glass so",
     )
     surface.add_argument(
         "--no-calibration",
@@ -129,12 +137,20 @@ def build_parser() -> argparse.ArgumentParser:
         choices=["yes", "no"],
         help="whether the scans hold a whole part, or an endless sheet; default: as they look",
     )
-    surface.add_argument("--polarity", choices=["both", "bright", "dark"])
-    surface.add_argument("--network", metavar="NETWORK.onnx", help="or none; default: shipped")
-    surface.add_argument("--classify", choices=["defects", "all"], help="which tiles it sees")
+    surface.add_argument(
+        "--polarity", choices=["both", "bright", "dark"], help="of the defects to look for"
+    )
+    surface.add_argument(
+        "--network",
+        metavar="NETWORK.onnx",
+        help="a network for the tiles, or none; default: the shipped one",
+    )
+    surface.add_argument(
+        "--classify", choices=["defects", "all"], help="which tiles the network sees"
+    )
     _add_good(surface)
-    for name in SURFACE_NUMBERS:
-        surface.add_argument(f"--{name.replace('_', '-')}", type=float, metavar="N")
+    for name, meaning in SURFACE_NUMBERS.items():
+        surface.add_argument(f"--{name.replace('_', '-')}", type=float, metavar="N", help=meaning)
 
     inspect = commands.add_parser(
         "inspect",
@@ -155,7 +171,9 @@ def build_parser() -> argparse.ArgumentParser:
     inspect.add_argument("--step", default="INSPECTION", help="KLARF's StepID")
     inspect.add_argument("--device-id", metavar="PRODUCT", help="KLARF's DeviceID")
     inspect.add_argument("--slot", type=int, metavar="N", help="KLARF's Slot; default: 1")
-    inspect.add_argument("--scheduler", metavar="ADDRESS", help="of a Dask cluster to run on")
+    inspect.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run on the Dask cluster at this address"
+    )
 
     judge = commands.add_parser(
         "judge",
@@ -189,7 +207,9 @@ def build_parser() -> argparse.ArgumentParser:
     trend.add_argument("results", nargs="+", type=Path, metavar="DIR", help="from inspect --out")
     trend.add_argument("--parameters", type=Path, metavar="CSV", help="a row for each part")
     trend.add_argument(
-        "--order", choices=["time", "name"], help="of the image files; needed if the two disagree"
+        "--order",
+        choices=["time", "name"],
+        help="order the parts by their files' times or names; needed if the two disagree",
     )
     trend.add_argument(
         "--time-column", metavar="NAME", help="the column of --parameters that orders the parts"
@@ -224,7 +244,10 @@ def build_parser() -> argparse.ArgumentParser:
         "--boxes", type=Path, metavar="PATH", help="CSV, or a folder of VOC files"
     )
     evaluate.add_argument(
-        "--strays", type=float, metavar="N", help="an image, to quote recall at; default: 0.5"
+        "--strays",
+        type=float,
+        metavar="N",
+        help="quote recall at this many strays an image; default: 0.5",
     )
     evaluate.add_argument(
         "--threshold", type=float, metavar="P", help="of the network; default: the recipe's"

@@ -45,16 +45,15 @@ def _either(first: Any, second: np.ndarray, shape: tuple[int, int]) -> np.ndarra
 
 
 def _masks(paths: list[Path], arguments: Namespace) -> list[Any]:
-    """It says how much they leave out."""
+    """Each image's mask. It prints how much they leave out."""
     masks = masks_for(paths, arguments.ignore)
     if arguments.always_ignore:
         stored = read_mask(arguments.always_ignore)
         masks = [partial(_either, mask, stored) for mask in masks]
-    for path, mask in (
-        zip(paths, masks, strict=True) if arguments.ignore or arguments.always_ignore else ()
-    ):
-        with open_image(path) as image:
-            print(f"{path}: {percent(ignored_share(mask, image.shape))} ignored")
+    if arguments.ignore or arguments.always_ignore:
+        for path, mask in zip(paths, masks, strict=True):
+            with open_image(path) as image:
+                print(f"{path}: {percent(ignored_share(mask, image.shape))} ignored")
     return masks
 
 
@@ -110,7 +109,8 @@ def run(arguments: Namespace) -> int:
     paths = find_images(arguments.images)
     if arguments.output.suffix.lower() in IMAGE_SUFFIXES:
         raise ValueError(f"{arguments.output} is named like an image: name the recipe *.flawline")
-    learn = _learn_array if arguments.kind == "array" else _learn_surface
+    arguments.output.parent.stat()  # names a missing folder before the wait
+    learn = _learn_array if arguments.inspector == "array" else _learn_surface
     limits = parse_limits(arguments.limit)
     spec = arguments.spec and Spec.read(arguments.spec)
     if spec:
@@ -123,6 +123,6 @@ def run(arguments: Namespace) -> int:
     recipe = recipe.with_ignore(arguments.always_ignore)
     recipe.save(arguments.output)
     print(f"{arguments.output}: {recipe!r}", *recipe.notes, sep="\n  ")
-    if arguments.kind == "array":
+    if arguments.inspector == "array":
         print(f"  {_picture_of(arguments.output)} shows what was set aside")
     return EXIT_PASS

@@ -75,6 +75,7 @@ class Network:
         return not set(self.categories) <= set(_core.CATEGORIES)
 
     def fields(self, threshold: float, all_tiles: bool) -> Fields:
+        """The network as a recipe stores it."""
         return {
             "model": np.frombuffer(self.model, np.uint8),
             "categories": "\n".join(self.categories),

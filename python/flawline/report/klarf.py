@@ -7,7 +7,7 @@ from urllib.parse import quote
 from .. import __version__
 from .._core import NUISANCE, UNKNOWN
 from ..limits import KINDS
-from .record import REVIEW, Record, class_of, findings
+from .record import REVIEW, Record, calls, class_of
 
 _COLUMNS = (
     "DEFECTID XREL YREL XINDEX YINDEX XSIZE YSIZE DEFECTAREA DSIZE CLASSNUMBER TEST "
@@ -60,7 +60,7 @@ def _lookup(head: str, numbers: dict[str, int]) -> str:
 def klarf_text(record: Record, name: str, lot: Lot) -> str:
     across, down = record["pixel_size_um"]
     width, height = record["width"] * across, record["height"] * down
-    found = findings(record)
+    found = calls(record)
     numbers = {kind: number for number, kind in enumerate(lot.classes, 1)}
     zones = {zone: number for number, zone in enumerate(lot.zones, 1)}
     rows = []

@@ -110,7 +110,7 @@ def overlay_png(
 ) -> bytes:
     """The image, given in grey or RGB and shrunk by `step`, with its verdict above it.
 
-    Its findings are boxed, thickly if they fail it. The zones are outlined, and what was ignored or
+    Its calls are boxed, thickly if they fail it. The zones are outlined, and what was ignored or
     not inspected is hatched.
     """
     # A colour picture shows through wherever the canvas stays white.

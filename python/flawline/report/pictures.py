@@ -14,7 +14,7 @@ from ..fields import Fields
 from ..io.opened import OpenImage
 from ..result import Box, Result
 from .overlay import gaps_png, heat_png, overlay_png
-from .record import Record, findings
+from .record import Record, calls
 from .selection import certainty, most_important
 from .zone_lines import zone_lines
 
@@ -83,7 +83,7 @@ def close_pictures(
 ) -> dict[str, Any]:
     """Those that need no image, as PNG files in base64.
 
-    Each of "crops" has a finding's index, its crop and perhaps the expected one. The most
+    Each of "crops" has a call's index, its crop and perhaps the expected one. The most
     important come first. `cut` has the crops that the result lacks.
     """
     pairs = {k: (crop, None) for k, crop in cut.items()} | {
@@ -133,7 +133,7 @@ def draw_pictures(
     image: OpenImage, result: Result, record: Record, recipe: Fields
 ) -> tuple[bytes, bytes]:
     """The overlay's file, and the file that the report takes its pictures from."""
-    found = findings(record)
+    found = calls(record)
     uncropped = dict(islice(_uncropped(result, found), _MOST_CROPS // 10))
     view = _read(image, result, list(uncropped.values()))
     picture = preview = _stretched(view.shrunk)

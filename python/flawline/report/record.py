@@ -1,16 +1,11 @@
 """A result as plain data, as result.schema.json describes it. Every report is made from this."""
 
-import re
-from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from operator import attrgetter
-from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
-import orjson
 
 from ..errors import printable
 from ..network.stored import is_clean
@@ -19,13 +14,10 @@ from ..tiles import CATEGORIES, Tile, Tiles
 
 Record = dict[str, Any]
 FORMAT, SCHEMA_VERSION = "flawline result", 1
-PRIVATE_FOLDER = ".flawline"
 # Those that are a number, or a number or None.
 NUMBERS = [field.name for field in fields(Defect) if field.type in (float, float | None)]
 TRAITS = ("shape", "rejected", "cell", "label", "zone")  # results of the first release lack these
 REVIEW = "tile to review"
-_START = orjson.dumps({"format": FORMAT})
-_START_BYTES = 128  # with room for an editor's indents
 
 
 def _defect_records(defects: list[Defect]) -> list[Record]:
@@ -94,12 +86,12 @@ def failing_classes(tile: Record) -> list[str]:
     return [name for name in tile["categories"] if name not in CATEGORIES and not is_clean(name)]
 
 
-def class_of(finding: Record) -> str:
+def class_of(call: Record) -> str:
     """What it is counted as: its taught label, or else its kind."""
-    return finding.get("label") or finding["kind"]
+    return call.get("label") or call["kind"]
 
 
-def findings(record: Record) -> list[Record]:
+def calls(record: Record) -> list[Record]:
     """The defects, then the tiles that only the network objects to, in the same form.
 
     Without those, a part that failed on a class of the user's own would look clean.
@@ -128,52 +120,3 @@ def category_counts(record: Record) -> dict[str, int]:
     kinds = Counter(map(class_of, record["defects"]))
     tiles = Counter(f"tiles: {name}" for tile in record["tiles"] for name in tile_categories(tile))
     return kinds | tiles
-
-
-def pictures_name(name: str) -> str:
-    return f"{PRIVATE_FOLDER}/{name}.pictures"
-
-
-def natural_key(text: str) -> list[Any]:
-    """Sorts part2 before part10."""
-    return [int(part) if k % 2 else part for k, part in enumerate(re.split(r"([0-9]+)", text))]
-
-
-def read_record(file: Path) -> Record | None:
-    """None for a file that is no result."""
-    try:
-        record = orjson.loads(file.read_bytes().removeprefix(BOM_UTF8))  # an editor may add one
-    except (orjson.JSONDecodeError, IsADirectoryError):
-        return None
-    if not isinstance(record, dict) or record.get("format") != FORMAT:
-        return None
-    if record["schema_version"] > SCHEMA_VERSION:
-        raise ValueError(f"{file} is from a newer release: upgrade flawline")
-    return record
-
-
-def is_damaged(file: Path) -> bool:
-    """Whether a file that is no result began as one, or was emptied by a failed copy."""
-    if not file.is_file():
-        return False
-    with file.open("rb") as opened:
-        start = opened.read(_START_BYTES).replace(b"\0", b"")
-    return FORMAT.encode() in start or _START.startswith(start)
-
-
-def result_files(sources: Iterable[Path]) -> Iterator[Path]:
-    """Folders are searched at any depth."""
-    for source in sources:
-        source.stat()  # names one that is missing
-        yield from sorted(source.rglob("*.json")) if source.is_dir() else [source]
-
-
-def part_key(record: Record) -> tuple[str, str]:
-    """An image that was moved, or inspected into two folders, is still one part."""
-    return PureWindowsPath(record["path"]).name, record["digests"]["image"] or record["path"]
-
-
-def read_records(folder: Path) -> Iterator[tuple[Path, Record]]:
-    for file in sorted(folder.glob("*.json"), key=lambda file: natural_key(file.name)):
-        if (record := read_record(file)) is not None:
-            yield file, record

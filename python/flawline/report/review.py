@@ -4,7 +4,7 @@ import html
 from collections import Counter
 from operator import itemgetter
 from pathlib import Path, PureWindowsPath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import orjson
@@ -12,13 +12,14 @@ import orjson
 from ..io.boxes import BEFORE_NON_TEXT
 from ..result import Result
 from .page import asset, page
-from .record import Record, broken_rules, category_counts, findings, part_key, to_record
+from .record import Record, broken_rules, calls, category_counts, to_record
 from .selection import certainty, fair_shares, most_important
+from .stored import part_key
 
 _SCRIPTS = ("review.data.js", "review.labels.js", "review.map.js", "review.lists.js", "review.js")
-_MOST_FINDINGS, _MOST_OF_A_PART = 200_000, 50_000
+_MOST_CALLS, _MOST_OF_A_PART = 200_000, 50_000
 _PICTURE_BYTES = 48 << 20
-_NOTEBOOK_FINDINGS = 1000
+_NOTEBOOK_CALLS = 1000
 _PART_KEYS = ("image", "verdict", "reason", "width", "height", "pixel_size_um")
 _COLUMNS = ("kind", "box", "score", "length_px", "width_px", "length_um", "width_um", "area_px")
 # Tiles and older results lack some of these.
@@ -33,7 +34,7 @@ class _Source(NamedTuple):
 
 
 def _part(record: Record, most: int) -> Record:
-    found = findings(record)
+    found = calls(record)
     certainties = list(map(certainty, found))
     chosen = most_important(found, certainties, most) if found else []
     columns = (
@@ -120,7 +121,7 @@ class Review:
         self._parts.append(part)
         self._sources.append(_Source(record["path"], record["inspection_time"], file, least))
         self._rows += len(part["rows"])
-        if self._rows > 2 * _MOST_FINDINGS:
+        if self._rows > 2 * _MOST_CALLS:
             self._trim()
 
     def html(self) -> str:
@@ -154,7 +155,7 @@ class Review:
             part["file"] = part["image"] if is_clear else path
 
     def _trim(self) -> None:
-        shares = fair_shares([len(part["rows"]) for part in self._parts], _MOST_FINDINGS)
+        shares = fair_shares([len(part["rows"]) for part in self._parts], _MOST_CALLS)
         for part, share in zip(self._parts, shares, strict=True):
             del part["rows"][share:]
         self._rows = sum(shares)
@@ -166,9 +167,9 @@ def notebook_html(result: Result) -> str:
 
     record = to_record(result, "")
     heading = f"<p><b>{result.verdict}</b>: {html.escape(result.reason)}</p>"
-    if not (found := findings(record)):
+    if not (found := calls(record)):
         return heading
-    part = _part(record, _NOTEBOOK_FINDINGS) | close_pictures(result, found, _NOTEBOOK_FINDINGS, {})
+    part = _part(record, _NOTEBOOK_CALLS) | close_pictures(result, found, _NOTEBOOK_CALLS, {})
     inner = html.escape(_html([part]))
     frame = f'<iframe sandbox="allow-scripts" width="100%" height="640" srcdoc="{inner}"></iframe>'
     return heading + frame

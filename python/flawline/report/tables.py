@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from ..io.tables import BEFORE_FORMULA
-from .record import NUMBERS, Record, broken_rules, category_counts, findings
+from .record import NUMBERS, Record, broken_rules, calls, category_counts
 
 START = '\ufeff"image","verdict",'  # without the mark, Excel takes UTF-8 for its code page
 _RESULT_COLUMNS = ("verdict", "reason", "width", "height", "coverage", "image_time", "grade")
@@ -44,7 +44,7 @@ def _numbers(found: list[Record]) -> list[bytes]:
 
 
 def defect_rows(record: Record) -> bytes:
-    if not (found := findings(record)):
+    if not (found := calls(record)):
         return b""
     image, verdict, grade = record["image"], record["verdict"], record.get("grade")
     rules, rows = broken_rules(record), []

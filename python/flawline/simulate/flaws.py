@@ -32,6 +32,8 @@ def _window(
 
 @dataclass(frozen=True)
 class Scratch:
+    """A scratch for a GlassScan. x and y are its middle, and its contrast is in grey levels."""
+
     x: float  # of its middle
     y: float
     length_px: float
@@ -94,6 +96,8 @@ class Scratch:
 
 @dataclass(frozen=True)
 class Disc:
+    """A round "bubble", "speck" or "stain" for a GlassScan. Its contrast is in grey levels."""
+
     kind: str  # "bubble", "speck" or "stain"
     x: float
     y: float

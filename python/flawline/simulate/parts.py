@@ -11,6 +11,8 @@ _CELL = 8  # px; cells far from every edge are drawn whole
 
 @dataclass(frozen=True)
 class Rectangle:
+    """A shape for a Part. x and y are its middle, and corner_px is the radius of its corners."""
+
     x: float  # of its middle
     y: float
     width: float
@@ -27,6 +29,8 @@ class Rectangle:
 
 @dataclass(frozen=True)
 class Circle:
+    """A shape for a Part. x and y are its centre."""
+
     x: float
     y: float
     radius: float
@@ -61,6 +65,8 @@ class Chip:
 
 @dataclass(frozen=True)
 class Pose:
+    """Where a Part's middle lies in a scan, and how far it is turned counter-clockwise."""
+
     x: float  # of the part's middle in the scan
     y: float
     angle_deg: float = 0  # counter-clockwise as viewed

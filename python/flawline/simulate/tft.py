@@ -19,6 +19,8 @@ _BAND_ROWS = 512
 
 @dataclass(frozen=True)
 class Planted:
+    """A defect that tft_array drew: its kind, and its box of x0, y0, x1, y1."""
+
     kind: str
     box: Box
 

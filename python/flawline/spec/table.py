@@ -21,10 +21,19 @@ _attributes = attrgetter(*Defect.__slots__)
 
 
 class Spec:
-    """A table of rules, with the zones and grades that they name.
+    """A customer's specification: rules, with the zones and grades that they name.
 
-    The arguments are the keys of a spec's TOML file, which docs/specs.md lists. `grades` go from
-    best to worst, and `passing` names those that pass. `folder` is where masks are looked for.
+        spec = Spec(
+            [{"allow": True}, {"zone": "view", "max_count": {"A": 0, "B": 2}}],
+            zones={"view": {"beyond_edge_mm": 2}},
+            grades=["A", "B"],
+            passing=["A", "B"],
+        )
+
+    A rule chooses defects and limits them, and a defect that no rule covers fails the part. The
+    arguments are the keys of a spec's TOML file, which docs/specs.md lists. `grades` go from best
+    to worst, and `passing` names those that pass. `folder` is where masks are looked for.
+    Give the spec to a recipe's `with_spec`, or give a finished result to `judge`.
     """
 
     def __init__(
@@ -80,18 +89,22 @@ class Spec:
 
     @property
     def name(self) -> str:
+        """Its `name` key, or else its file's name."""
         return self._name
 
     @property
     def grades(self) -> tuple[str, ...]:
+        """The grades' names, from best to worst."""
         return self._grades
 
     @property
     def passing(self) -> tuple[str, ...]:
+        """The grades that pass."""
         return self._passing
 
     @property
     def zones(self) -> tuple[str, ...]:
+        """The zones' names, in the order in which they were given."""
         return tuple(zone.name for zone in self._zones)
 
     def judge(self, result: Result) -> Result:

@@ -202,10 +202,12 @@ class SurfaceInspector(Recipe):
 
     @property
     def device(self) -> str:
+        """Where the network runs, such as "cpu" or "cuda:0"."""
         return self._device
 
     @cached_property
     def network(self) -> Network | None:
+        """The network that classifies its tiles, or None."""
         if "network/model" not in self._fields:
             return None
         model = self._fields["network/model"]

@@ -17,7 +17,7 @@ _LEAST_MEMORY = 1.5  # parts per observation; independent parts can seem to have
 class Association:
     category: str
     parameter: str
-    form: str  # "value", "distance from its median", or "is <level>"
+    form: str  # "value", "distance from its median", or "is <name>"
     rho: float  # Spearman's
     interval: tuple[float, float]  # 95%, for this pair alone
     parts: int
@@ -34,9 +34,9 @@ def _forms(parameters: Parameters) -> Iterator[tuple[str, str, np.ndarray]]:
         if len(np.unique(values[np.isfinite(values)])) > 2:
             distance = np.abs(values - np.nanmedian(values))
             yield name, "distance from its median", np.round(distance / np.nanmax(distance), 9)
-    for name, cells in parameters.levels.items():
-        for level in sorted(set(cells) - {""}):
-            yield name, f"is {level}", np.where(np.equal(cells, ""), np.nan, np.equal(cells, level))
+    for name, cells in parameters.names.items():
+        for one in sorted(set(cells) - {""}):
+            yield name, f"is {one}", np.where(np.equal(cells, ""), np.nan, np.equal(cells, one))
 
 
 def _is_testable(values: np.ndarray) -> bool:
@@ -93,7 +93,7 @@ def associations(
         for category, effect, strength, rho, p in zip(
             categories, effects[in_time].T, row, rhos.tolist(), ps.tolist(), strict=True
         ):
-            # Of two levels, name the one with more defects.
+            # Of two names, give the one with more defects.
             merit = abs(strength) + 1e-5 * (strength > 0) + 2e-5 * (form == "value")
             if merit > best.get((category, name), (-1,))[0]:
                 one = Association(

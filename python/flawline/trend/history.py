@@ -9,7 +9,8 @@ import numpy as np
 from scipy import ndimage
 
 from .._core import NUISANCE
-from ..report.record import Record, class_of, part_key, read_record, result_files, tile_categories
+from ..report.record import Record, class_of, tile_categories
+from ..report.stored import part_key, read_record, result_files
 
 # They say how many defects a tile has, which the other categories already count.
 _AMOUNTS = ("few_defects", "multiple_defects")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..report.record import natural_key
+from ..report.stored import natural_key
 from .history import Part
 from .times import Times
 

@@ -18,19 +18,19 @@ _PART_COLUMN = ("part", *IMAGE_COLUMN, "part_id", "panel", "panel_id", "serial",
 _MISSING = ("", "-", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "null")
 _CODE = re.compile(r"\d+[A-Z]\w*")  # such as slot 1A
 _ANY_CODE = re.compile(r"\d+(?:[a-z]\w*)?", re.IGNORECASE)
-_MOST_LEVELS, FEWEST_PARTS = 30, 8
+_MOST_NAMES, FEWEST_PARTS = 30, 8
 
 
 class Parameters(NamedTuple):
     parts: list[int]  # those that have a row
     numbers: dict[str, np.ndarray]  # NaN where a cell is empty
-    levels: dict[str, list[str]]  # "" where it is
+    names: dict[str, list[str]]  # of tools, chambers and the like; "" where it is
     notes: list[str]
     times: Times | None = None
 
 
 def _are_few(names: Sequence[str]) -> bool:
-    return len(set(names)) <= min(_MOST_LEVELS, len(names) // 2)
+    return len(set(names)) <= min(_MOST_NAMES, len(names) // 2)
 
 
 def _numbers(table: Table, column: int, cells: list[tuple[int, str]]) -> np.ndarray | None:
@@ -58,11 +58,9 @@ def _numbers(table: Table, column: int, cells: list[tuple[int, str]]) -> np.ndar
     return values
 
 
-def read_parameters(
-    path: Path, images: Sequence[Path], time_column: str | None = None
-) -> Parameters:
-    table = read_table(path, _PART_COLUMN)
-    lines = [line for line, _ in table.rows]
+def _match_rows(table: Table, images: Sequence[Path]) -> tuple[int, dict[int, int], list[str]]:
+    """The column that names the parts, the row of each image that has one, and notes."""
+    path, lines = table.path, [line for line, _ in table.rows]
     columns = list(zip(*(cells for _, cells in table.rows), strict=True))
     keys = [k for alias in _PART_COLUMN if (k := table.column([alias])) is not None]
     # A row cannot say which part it means, where a camera has used a name again.
@@ -87,31 +85,39 @@ def read_parameters(
         raise ValueError(
             f"{path}: {len(rows)} names in the column {table.names[key]} are those of inspected "
             f"images, such as {images[0].name}, but at least {FEWEST_PARTS} must be"
-            + f". {reused}"
-            * bool(shared)
+            + (f". {reused}" if shared else "")
         )
-    found = Parameters(sorted(rows), {}, {}, [reused] * bool(shared))
+    notes = [reused] if shared else []
     if unknown := sum(name not in matches[key] for name in columns[key] if name):
-        found.notes.append(f"Rows of {path.name} with no inspected part: {unknown}.")
+        notes.append(f"Rows of {path.name} with no inspected part: {unknown}.")
     if len(rows) < len(single):
-        found.notes.append(f"Parts with no row in {path.name}: {len(single) - len(rows)}.")
+        notes.append(f"Parts with no row in {path.name}: {len(single) - len(rows)}.")
+    return key, rows, notes
+
+
+def read_parameters(
+    path: Path, images: Sequence[Path], time_column: str | None = None
+) -> Parameters:
+    table = read_table(path, _PART_COLUMN)
+    key, rows, notes = _match_rows(table, images)
+    found = Parameters(sorted(rows), {}, {}, notes)
     used = [table.rows[rows[part]] for part in found.parts]
     values = {
         k: [
             (line, "" if row[k].casefold() in _MISSING else respelled(row[k])) for line, row in used
         ]
-        for k in range(len(columns))
+        for k in range(len(table.names))
         if k != key
     }
     times = read_times(table, values, found.parts, time_column)
     for k, cells in values.items():
-        name, levels = table.names[k], [normalize("NFC", cell).casefold() for _, cell in cells]
+        name, folded = table.names[k], [normalize("NFC", cell).casefold() for _, cell in cells]
         is_time = times is not None and k in times.columns
         if (numbers := _numbers(table, k, cells)) is not None:
             if not is_time:  # a spreadsheet's serial days are no process parameter
                 found.numbers[name] = numbers
-        elif _are_few(levels):
-            found.levels[name] = levels
+        elif _are_few(folded):
+            found.names[name] = folded
         elif not is_time:
             found.notes.append(f"Left out: {name}, which is neither numbers nor a few names.")
     return found._replace(times=times)
