@@ -122,9 +122,7 @@ def test_a_folder_that_cannot_be_made(demo, capsys):
 
 @pytest.mark.parametrize("kind", ["array", "surface"])
 @pytest.mark.parametrize("image", [GLASS[:1, :1], GLASS * 0, GLASS * 0 + 255])
-def test_learning_from_nothing_passes_nothing(tmp_path, capsys, kind, image):
+def test_learning_from_nothing_is_refused_in_plain_words(tmp_path, capsys, kind, image):
     np.save(tmp_path / "a.npy", image)
-    if run("learn", kind, tmp_path / "a.npy", "-o", tmp_path / "r") == 2:
-        assert "Error" not in capsys.readouterr().err
-    else:
-        assert fl.load(tmp_path / "r").inspect(GLASS).verdict != "pass"
+    assert run("learn", kind, tmp_path / "a.npy", "-o", tmp_path / "r") == 2
+    assert "error" not in capsys.readouterr().err.lower() and not (tmp_path / "r").exists()

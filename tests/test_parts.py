@@ -174,7 +174,7 @@ def test_a_recipe_of_format_1_passes_its_notched_parts_but_no_shard():
     old = learned._from_fields({k: v for k, v in learned._fields.items() if "notch" not in k})
     assert old.inspect(scan(notched, TURNED, seed=1)).verdict == "pass"
     broken = replace(notched, holes=[*notched.holes, Circle(0, 350, 180)])
-    assert old.inspect(scan(broken)).verdict != "pass"
+    assert old.inspect(scan(broken)).verdict == "fail"
 
 
 def test_a_damaged_part_is_refused(recipe):

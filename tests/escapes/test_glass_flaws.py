@@ -57,9 +57,7 @@ def lit(image, gain, black=0):
 def test_good_glass_passes(recipe, specks_per_megapixel):
     for seed in range(8):
         result = recipe.inspect(scan(seed, specks_per_megapixel=specks_per_megapixel))
-        # Among so many specks, a few touch and are a bubble.
-        assert result.coverage == 1 and set(kinds(result)) <= {"bubble"}
-        assert result.verdict == "pass" or specks_per_megapixel > 50
+        assert (result.verdict, result.coverage, flaws_in(result)) == ("pass", 1, [])
 
 
 def test_beaded_scratches_with_fading_tails_are_whole():
@@ -299,7 +297,9 @@ def test_compression_is_no_flaw_and_hides_no_clear_one(quality, noise):
         return PLAIN.inspect(compressed(image, quality)[3:, 5:])
 
     good = inspect([])
-    assert good.verdict == "pass" or (not flaws_in(good) and "compression" in good.reason)
+    keeps_its_noise = quality >= {0.6: 95, 1: 90, 2: 75, 4: 50}[noise]
+    assert good.verdict == ("pass" if keeps_its_noise else "not_inspected")
+    assert not flaws_in(good) and ("compression" in good.reason) != keeps_its_noise
     assert "scratch" in kinds(inspect([Scratch(300, 300, 200, 30, 3, 40)]))
 
 

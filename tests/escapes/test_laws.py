@@ -79,7 +79,7 @@ def test_every_pixel_is_accounted_for(line, seed):
     for y, x in rng.permutation(np.argwhere(edges))[:4]:
         marked = image.copy()
         marked[cover("disc", 24, x, y, 0) > 0] = 255
-        assert line.recipe.inspect(marked, mask).verdict != "pass"
+        assert line.recipe.inspect(marked, mask).verdict == "fail"
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -110,7 +110,7 @@ def test_another_flaw_never_helps(line, seed):
     image = flawed(line.part(seed), cover(SHAPES[seed % 3], 24, x, y, angle), 25)
     assert line.recipe.inspect(image).verdict == "fail"
     other = cover(rng.choice(SHAPES), rng.choice(SIZES[:5]), *rng.normal((x, y), 30), rng.random())
-    assert line.recipe.inspect(flawed(image, other, rng.choice(CONTRASTS))).verdict != "pass"
+    assert line.recipe.inspect(flawed(image, other, rng.choice(CONTRASTS))).verdict == "fail"
 
 
 @pytest.mark.parametrize("gain", [0.45, 0.6])

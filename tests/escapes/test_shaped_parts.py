@@ -76,7 +76,7 @@ def test_no_part_or_only_some_of_it_is_no_pass(line):
     nothing = line.scan(replace(line.part, pieces=[Circle(9999, 0, 1)]))
     aside = line.scan(pose=Pose(100, HEIGHT / 2))
     for scan in (nothing, aside, image[: HEIGHT // 2 + 100], image[HEIGHT // 2 - 100 :]):
-        assert line.recipe.inspect(scan).verdict != "pass"
+        assert line.recipe.inspect(scan).verdict == "not_inspected"
 
 
 def test_a_flaw_in_each_training_scan_is_not_learned(line):
@@ -107,4 +107,4 @@ def test_with_no_learning_an_edge_is_inspected_and_a_notch_is_no_pass(seed):
     result = recipe.inspect(line.scan(pose=pose, flaws=[scratch]))
     assert is_only(result, "scratch", scratch.x, scratch.y)
     result = recipe.inspect(line.scan(line.part.chipped(line.rng, 10, 30)))
-    assert result.verdict != "pass" and "ragged" in result.reason
+    assert result.verdict == "not_inspected" and "ragged" in result.reason

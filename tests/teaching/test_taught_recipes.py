@@ -133,7 +133,7 @@ def test_an_array_in_colour_with_a_complete_table(backbone):
     assert pushed(taught, image, 300).defects == whole.defects
     dusty, _ = panel(31, ["particle"])
     assert (plain.inspect(dusty).verdict, taught.inspect(dusty).verdict) == ("fail", "pass")
-    assert taught.inspect(np.zeros_like(dusty)).verdict != "pass"
+    assert taught.inspect(np.zeros_like(dusty)).verdict == "not_inspected"
 
 
 def test_sixteen_bits(backbone, taught):

@@ -80,7 +80,7 @@ def _period(curve: np.ndarray) -> float | None:
 def stripe_axis(windows: list[np.ndarray]) -> int | None:
     """The axis of the windows along which they do not change, if they show stripes."""
     energies = np.zeros(2)
-    for axis, window in product((0, 1), windows):
+    for axis, window in product((0, 1), (one for one in windows if min(one.shape) > 1)):
         # Means along the edges leave those that run far, and little of noise or dust.
         slopes = np.diff(cv2.GaussianBlur(window, (0, 0), _SMOOTHING_PX), axis=axis)
         edges = np.square(
