@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "array/stalls.h"
+
 namespace flawline::array {
 
 bool Panel::prepare(int band, bool at_end) {
@@ -56,6 +58,7 @@ void Panel::open_section(int first, int end, bool last) {
   Frame guide{channels[model_.guide_channel], contiguous(rows_.mask(), top, bottom, mask_copy_)};
   const Registration found = register_guide(guide, top, last ? end : 0);
   Stretch stretch{first, end, &inspect::inspected(), found.warp, top, Point::Zero(), nullptr};
+  stalls_ = find_stalls(guide.image, top, model_.lattice.pattern().pitch.y());
   std::string problem = found.problem;
   if (found.warp) {
     const Box compared = Box{0, first - top, rows_.width(), end - top}
@@ -96,6 +99,9 @@ void Panel::expect(detect::Block& block, inspect::BlockStatuses& statuses) const
     return void(std::fill_n(block.response(), block.kPlane, NAN));
   }
   stretch.compared->expect(block, statuses);
+  static const inspect::Cause stalled{inspect::Status::kNotInspected,
+                                      "rows are an exact repeat of the one above"};
+  for (const Box& box : stalls_) statuses.paint(box, stalled);
   if (!has_surround_) return;
   static const inspect::Cause outside{inspect::Status::kOutside, ""};
   for (const Box& box : model_.surround->boxes()) statuses.paint(box, outside);

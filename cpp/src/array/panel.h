@@ -45,6 +45,7 @@ class Panel : public inspect::Expectation {
   std::deque<inspect::Cause> causes_;
   Buffer<uint8_t> channel_copies_[kMaxChannels], mask_copy_, joined_mask_;
   bool has_surround_ = false;  // in the latest section
+  std::vector<Box> stalls_;    // of the latest section
 };
 
 }  // namespace flawline::array
