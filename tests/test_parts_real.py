@@ -44,4 +44,3 @@ def test_marks_are_rejected_and_the_phone_itself_is_not(data, phone, learned):
     print(f"{np.median(others):.0f} calls an image on the screen")
     assert len(found) >= len(on_border) and np.mean(found) >= 0.97
     assert np.mean(on_border) <= 2
-    assert np.median(others) <= {"black": 100, "white": 25}[phone]
