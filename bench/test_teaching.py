@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from itertools import compress
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,7 +14,7 @@ from flawline.evaluation.matching import finds, match
 from flawline.evaluation.recipes import USUAL_STRAYS
 from flawline.io.boxes import box_mask, read_boxes
 
-DRAWS = 3
+DRAWS, FOLDS = 3, 5
 
 
 def halves(folder, suffix):
@@ -54,20 +55,41 @@ def drawn(parts, seed, each=None, in_all=None):
     return [(parts[k][0], labels) for k, labels in kept.items()]
 
 
-@pytest.mark.parametrize(("name", "target"), [("glass", 0.92), ("solar", 0.96)])
-def test_twenty_examples_a_class(request, backbone, figure, name, target):
-    found, right, given = request.getfixturevalue(name), Counter(), Counter()
-    for seed in range(DRAWS):
-        taught = teach(found.recipe, drawn(found.train, seed, each=20))
-        for image, labels in found.test:
+def balanced_accuracy(recipe, splits):
+    """And a text of it with each class's share. Each split is (parts to draw from, to name)."""
+    right, given = Counter(), Counter()
+    for seed, (train, test) in enumerate(splits):
+        taught = teach(recipe, drawn(train, seed, each=20))
+        for image, labels in test:
             named = taught.classify(image, [one.box for one in labels])
             given.update(one.name for one in labels)
             right.update(a for (a, _), b in zip(labels, named, strict=True) if a == b)
     shares = {name: right[name] / count for name, count in sorted(given.items())}
     each = ", ".join(f"{name} {share:.1%}" for name, share in shares.items())
     accuracy = np.mean(list(shares.values()))
-    figure(f"{name}, 20 a class: balanced accuracy {accuracy:.1%} (target {target:.0%}); {each}")
+    return accuracy, f"balanced accuracy {accuracy:.1%}; {each}"
+
+
+@pytest.mark.parametrize(("name", "target"), [("glass", 0.92), ("solar", 0.96)])
+def test_twenty_examples_a_class(request, backbone, figure, name, target):
+    found = request.getfixturevalue(name)
+    accuracy, text = balanced_accuracy(found.recipe, [(found.train, found.test)] * DRAWS)
+    figure(f"{name}, 20 a class (target {target:.0%}): {text}")
     assert accuracy > 0.8
+
+
+def test_glass_in_folds(glass, backbone, figure):
+    """The set has 14 cracks. Half of the images hold 6 of them, and four fifths about 11."""
+    parts, splits = glass.train + glass.test, []
+    for seed in range(DRAWS):
+        folds = np.random.default_rng(seed).permutation(len(parts)) % FOLDS
+        splits += [
+            (list(compress(parts, folds != k)), list(compress(parts, folds == k)))
+            for k in range(FOLDS)
+        ]
+    accuracy, text = balanced_accuracy(glass.recipe, splits)
+    figure(f"glass in {FOLDS} folds, 20 a class (target 92%): {text}")
+    assert accuracy > 0.85
 
 
 def end_to_end(recipe, parts):
@@ -124,7 +146,7 @@ def test_a_withheld_class(solar, backbone, figure, name):
         f" at {before.curve.strays[-1]:.2f}; at up to {USUAL_STRAYS} strays, "
         f"{after.found[own].sum()} and {before.found[own].sum()}"
     )
-    assert after.found[own].any()
+    assert after.by_default[own].sum() >= 0.97 * before.by_default[own].sum()
 
 
 def test_speed(solar, backbone, figure, threads):
@@ -137,8 +159,18 @@ def test_speed(solar, backbone, figure, threads):
     assert len(taught.classify(solar.test[0][0], boxes)) == len(boxes)
     rate = len(boxes) / (time.process_time() - start)
     figure(f"classifying: {rate:.0f} boxes a second on one core (target 800)")
-    for name, recipe in (("untaught", solar.recipe), ("taught", taught)):
+    complete = teach(solar.recipe, solar.train, complete=True)
+    for name, recipe in (("untaught", solar.recipe), ("500 boxes", taught), ("complete", complete)):
         start = time.process_time()
         count = sum(len(recipe.inspect(image).defects) for image, _ in solar.test) / len(solar.test)
         cost = 1e3 * (time.process_time() - start) / len(solar.test)
         figure(f"a solar panel, {name}: {cost:.1f} ms of one core, {count:.1f} candidates")
+
+
+def test_speed_on_glass(glass, backbone, figure, threads):
+    threads(1)
+    taught = teach(glass.recipe, glass.train)
+    boxes, start = [box for _, labels in glass.test for _, box in labels] * 4, time.process_time()
+    assert len(taught.classify(glass.test[0][0], boxes)) == len(boxes)
+    rate = len(boxes) / (time.process_time() - start)
+    figure(f"classifying on glass: {rate:.0f} boxes a second on one core (target 800)")

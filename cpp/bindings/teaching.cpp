@@ -11,20 +11,20 @@ using Edges = std::array<int, 4>;
 
 Box box_of(const Edges& edges) { return {edges[0], edges[1], edges[2], edges[3]}; }
 
-std::vector<std::pair<std::string, double>> name_all(const Classes& classes,
-                                                     const Dense<float>& samples,
-                                                     const std::vector<Edges>& boxes,
-                                                     const std::vector<double>& scores,
-                                                     const std::vector<bool>& specks) {
+// Each of `measured` is a box, a score, a contrast, and whether it is a speck.
+std::vector<std::pair<std::string, double>> name_all(
+    const Classes& classes, const Dense<float>& samples,
+    const std::vector<std::tuple<Edges, double, double, bool>>& measured) {
   const int found = classes.viewing.views() * classes.features;
   require(samples.ndim() == 2 && samples.shape(1) == found + classes.viewing.traits() &&
-              size_t(samples.shape(0)) == boxes.size() && scores.size() == boxes.size() &&
-              specks.size() == boxes.size(),
-          "each box needs a score, a kind, and a row of its features and traits");
+              size_t(samples.shape(0)) == measured.size(),
+          "each box needs a row of its features and traits");
   std::vector<std::pair<std::string, double>> named;
-  for (size_t k = 0; k < boxes.size(); ++k) {
+  for (size_t k = 0; k < measured.size(); ++k) {
     const float* row = samples.data(k);
-    const Naming naming = classes.name(row, row + found, box_of(boxes[k]), scores[k], specks[k]);
+    const auto& [edges, score, contrast, is_speck] = measured[k];
+    const Naming naming =
+        classes.name(row, row + found, {box_of(edges), score, contrast, is_speck});
     named.emplace_back(naming.label, naming.confidence);
   }
   return named;

@@ -173,7 +173,7 @@ UNKNOWN: str
 class Classes:
     def __init__(self, fields: _Fields, /) -> None: ...
     def name(
-        self, samples: np.ndarray, boxes: list[Any], scores: list[float], specks: list[bool], /
+        self, samples: np.ndarray, measured: list[tuple[Any, float, float, bool]], /
     ) -> list[tuple[str, float]]: ...
 
 class Inspector:

@@ -89,9 +89,20 @@ class Recipe:
     ) -> Self:
         """A copy that labels its defects with your classes, in place of any that it was taught.
 
-        `labels` is a table of boxes, VOC files, or a list of (class, box) for each image. The class
-        "nuisance" marks a false call. `complete` says that every defect is marked, so that all
-        other candidates are nuisance. `backbone` is a folder to use in place of the model hub.
+            taught = recipe.teach("parts", "labels.csv")
+            print(taught.outlook)  # what to expect, cross-validated by image
+
+        `images` are files, folders or arrays. `labels` is a table with the columns image, class,
+        x0, y0, x1 and y1; a folder of VOC files; or a list of (class, box) for each image. Give
+        about twenty boxes of each class. The class "nuisance" marks a false call.
+
+        `complete` says that every defect is marked, so that all other candidates are nuisance.
+        `backbone` is a folder with the `model.safetensors` of timm/resnet18.a1_in1k, which
+        otherwise comes once from the Hugging Face hub. Teaching needs the `teach` extra.
+
+        The copy gives each defect a `label` and a `confidence`, and finds defects under the
+        threshold if the labels call for that. "nuisance" is listed but fails no part, and is given
+        only to what is like the false calls that were taught. "unknown" fails the part.
         """
         if not all(map(find_spec, ("huggingface_hub", "onnx", "safetensors"))):
             raise ImportError('teaching needs the teach extra: pip install ".[teach]"')
@@ -105,7 +116,14 @@ class Recipe:
         return taught
 
     def classify(self, image: Image, boxes: Sequence[Sequence[float]]) -> list[str]:
-        """A taught label for each box, which is x0, y0, x1, y1."""
+        """A taught label for each box: one of `classes`, "nuisance" or "unknown".
+
+            taught.classify("part.png", [(40, 60, 90, 75)])  # ["scratch"]
+
+        A box is x0, y0, x1, y1 in pixels, with the ends exclusive. The image is a file or an
+        array, with the depth and the channels of those that taught the recipe. Each call reads the
+        whole image, so give all its boxes at once.
+        """
         from .teaching.asking import classify
 
         if self._backbone is None:

@@ -71,10 +71,16 @@ def made_up_classes(channels, residual):
     size = views * features + 2 + 2 * views  # with the traits
     weights = np.random.default_rng(0).normal(0, 0.1, (rows, size)).astype(np.float32)
     fields = {"channels": channels, "bits": 8, "residual": residual, "grey_step": 1, "specks": 1}
-    fields |= {"classes": "pit\nmark", "features": features, "reach": 1.2}
+    fields |= {"classes": "pit\nmark", "features": features, "reach": 1.2, "aligned": not residual}
+    calls = {"looks": np.full((2, views * features), 99, np.uint8), "weights": np.ones(2)}
+    calls |= {"shared": np.zeros(views * features), "contrasts": np.full(2, 1e4)}
+    calls |= {"sides": np.full(2, 1e4), "scores": np.array([0, 1e4]), "least_share": 0.1}
+    fields |= nested("false_calls", calls | {"full_vote_likeness": 0, "vote_falloff": 0.5})
     fields |= {"dismiss_from": 0.9, "recover_from": 0.3, "largest": np.full((rows, 3), 1e4)}
-    fields |= {"mean": weights[0], "scale": weights[1], "weights": weights, "centres": weights}
-    return nested("taught", fields | {"biases": weights[:, 0], "radii": np.float32([9] * rows)})
+    fields |= {"mean": weights[0], "scale": weights[1], "centres": weights}
+    for name, own in (("screening", weights), ("naming", weights[:2])):
+        fields |= nested(name, {"weights": own, "biases": own[:, 0]})
+    return nested("taught", fields | {"radii": np.float32([9] * rows)})
 
 
 def seeds(folder):

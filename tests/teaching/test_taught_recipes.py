@@ -49,6 +49,63 @@ def test_what_is_unlike_the_examples_is_unknown_and_fails_any_spec(taught, worse
     assert allowed.judge(result).verdict == untaught.verdict != "fail"
 
 
+def marks(seed, *kinds):
+    """Two kinds of false call, whose sizes and strengths together span those of the others."""
+    rng, flaws = np.random.default_rng(seed), []
+    for k, kind in enumerate(kinds):
+        x, y, jitter = 90 + 150 * (k % 3), 90 + 170 * (k // 3), rng.uniform(0.9, 1.1)
+        angle = rng.uniform(0, 180)
+        flaws.append(
+            {
+                "wipe": Scratch(x, y, 110 * jitter, angle, 2.5, 14),
+                "dot": Disc("bubble", x, y, 12 * jitter, 140),
+                "stain": Disc("stain", x, y, 70 * jitter, -20),
+                "deep wipe": Scratch(x, y, 110 * jitter, angle, 2.5, 30),
+                "large dot": Disc("bubble", x, y, 25 * jitter, 100),
+                "ring": Disc("bubble", x, y, 22 * jitter, 60, hollow=1),
+            }[kind]
+        )
+    names = ["nuisance" if kind in ("wipe", "dot") else kind for kind in kinds]
+    labels = [(name, one.box) for name, one in zip(names, flaws, strict=True)]
+    return GlassScan(480, 400, flaws, seed).image(), labels
+
+
+def test_a_class_that_was_never_shown_is_not_taken_for_nuisance(backbone):
+    lessons = (marks(seed, *["wipe", "dot"] * 2, "stain") for seed in range(6))
+    taught = fl.SurfaceInspector(network=None).teach(*zip(*lessons, strict=True), backbone=backbone)
+    for seed in range(20, 24):
+        assert taught.inspect(marks(seed, *["wipe", "dot"] * 3)[0]).verdict == "pass"
+        image, labels = marks(seed, "deep wipe", "large dot", "ring")
+        result = taught.inspect(image)
+        assert [label_at(result, box) for _, box in labels] == ["unknown"] * 3
+
+
+def test_false_calls_go_when_nearly_all_the_examples_are_of_one_kind(backbone):
+    lessons = [part(seed, ["nuisance"] * 5 + ["pit"] * (seed < 2)) for seed in range(4)]
+    taught = fl.SurfaceInspector(network=None).teach(*zip(*lessons, strict=True), backbone=backbone)
+    images, _ = parts(range(20, 23), ["nuisance"] * 6)
+    assert [d.label for image in images for d in taught.inspect(image).defects] == ["nuisance"] * 18
+
+
+def test_examples_at_one_angle_stand_for_all_and_dismiss_nothing(backbone, tmp_path):
+    def lines(seed, angle):
+        widths, rng = {"fine": 2, "coarse": 7}, np.random.default_rng(seed)
+        length, contrast = rng.uniform(120, 180), rng.uniform(30, 50)
+        flaws = [
+            Scratch(120 + 240 * k, 120, length, angle, w, contrast)
+            for k, w in enumerate(widths.values())
+        ]
+        labels = [(name, one.box) for name, one in zip(widths, flaws, strict=True)]
+        return GlassScan(480, 240, flaws, seed).image(), labels
+
+    lessons = zip(*(lines(seed, seed) for seed in range(6)), strict=True)
+    fl.SurfaceInspector(network=None).teach(*lessons, backbone=backbone).save(tmp_path / "r")
+    for angle in (20, 45, 90, 120):
+        image, labels = lines(9, angle)
+        result = fl.load(tmp_path / "r").inspect(image)
+        assert [label_at(result, box) for _, box in labels] == ["fine", "coarse"]
+
+
 def test_rules_take_labels(taught):
     result = taught.inspect(part(53, ["pit", "pit", "nuisance"], DUST)[0])
 
@@ -170,7 +227,7 @@ def test_it_travels_in_the_recipe(taught, tmp_path):
         assert copy.inspect(image).defects == taught.inspect(image).defects
         assert copy.notes == taught.notes
     with pytest.raises(fl.RecipeError, match="weights"):
-        taught._with_fields(taught._fields | {"taught/weights": np.zeros((4, 9), np.float32)})
+        taught._with_fields(taught._fields | {"taught/naming/weights": np.zeros((2, 9))})
 
 
 def test_boxes_to_classify(taught):

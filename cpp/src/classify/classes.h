@@ -1,13 +1,15 @@
 // The classes that a recipe was taught. python/flawline/teaching writes them under "taught/".
 //
-// A softmax over a candidate's features and traits proposes a class. The proposal stands only if
-// the candidate lies near that class's examples, and is no larger and no stronger than they allow.
-// Otherwise it is unknown. So nothing is dismissed merely for being unlike the defects.
+// One softmax over a candidate's features and traits screens it: defect or nuisance. Another names
+// the defect's class. Either answer stands only if the candidate lies near that class's examples,
+// and is no larger and no stronger than they allow. To be dismissed, it also needs false calls like
+// it to vouch for it. Otherwise it is unknown.
 #pragma once
 
 #include <string>
 #include <vector>
 
+#include "classify/false_calls.h"
 #include "classify/views.h"
 
 namespace flawline::classify {
@@ -21,10 +23,8 @@ class Classes {
  public:
   explicit Classes(const FieldReader& recipe);
 
-  // `found` is what the backbone gave for each view. `score` is NaN for a box that a user asks
-  // about.
-  Naming name(const float* found, const float* traits, const Box& box, double score,
-              bool is_speck) const;
+  // `found` is what the backbone gave for each view.
+  Naming name(const float* found, const float* traits, const Measured& measured) const;
 
   const Viewing viewing;
   const int features;  // of one view
@@ -32,14 +32,25 @@ class Classes {
   const bool specks;   // whether they are looked at too
 
  private:
+  struct Softmax {
+    Softmax() = default;
+    Softmax(const FieldReader& fields, int64_t rows, int64_t size);
+    // Among the first `rows` classes.
+    Eigen::ArrayXd chances(const std::vector<float>& sample, int rows) const;
+
+    std::vector<float> weights, biases;
+  };
+
   bool fits(int k, const std::vector<float>& sample, const Box& box, double score) const;
 
   // The defects' classes, then nuisance, then what passed before teaching and has no label. Each
   // has a row in what follows. One that had no examples has a bias that rules it out.
   std::vector<std::string> names_;
-  std::vector<float> mean_, scale_, weights_, biases_, centres_, radii_;
+  Softmax screening_, naming_;  // the second has only the defects' rows
+  std::vector<float> mean_, scale_, centres_, radii_;
   std::vector<double> largest_;  // the longer side, the area and the score
   double sensitivity_, dismiss_from_, recover_from_;
+  FalseCalls false_calls_;
 };
 
 }  // namespace flawline::classify

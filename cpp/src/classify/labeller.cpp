@@ -36,8 +36,9 @@ void Labeller::label(const Viewer::Batch& batch) {
             classes_.features);
   for (size_t k = 0; k < batch.ids.size(); ++k) {
     Defect& defect = release(batch.ids[k]);
-    Naming naming = classes_.name(&found[k * views * classes_.features], &batch.traits[k * traits],
-                                  defect.box, defect.score(), defect.kind == Kind::kSpeck);
+    Naming naming =
+        classes_.name(&found[k * views * classes_.features], &batch.traits[k * traits],
+                      {defect.box, defect.score(), defect.contrast, defect.kind == Kind::kSpeck});
     defect.label = std::move(naming.label), defect.confidence = naming.confidence;
   }
 }

@@ -1,15 +1,11 @@
 #include "classify/views.h"
 
-#include <Eigen/Core>
-
 #include "base/buffer.h"
 #include "base/thread_pool.h"
+#include "classify/pictures.h"
 
 namespace flawline::classify {
 namespace {
-
-using Picture = Eigen::Array<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-using View = Eigen::Map<Picture>;
 
 constexpr int kViewsOfAChannel = 3, kViewPixels = kView * kView;
 constexpr int kSizeTraits = 2, kViewTraits = 2;
@@ -17,12 +13,20 @@ constexpr int kSizeTraits = 2, kViewTraits = 2;
 constexpr double kSpan = 1.25, kMarginPx = 8;
 constexpr int kLeastSquarePx = 32;
 // Of a longer defect, a stretch is shown. With its margin it must fit in the rows that scans hold.
-constexpr int kLongestShownPx = 640;
+constexpr int kLongestShownPx = 640, kLargestWindowPx = 1024;
 // Grey steps, added to a view's spread, so that plain noise is not blown up into texture.
 constexpr float kLeastSpread = 2;
 // Spreads. One bright pixel would otherwise take the whole range of an 8-bit engine.
 constexpr float kFarthest = 6;
 constexpr size_t kBatch = 16;  // defects
+// A strip's length over its width. A narrower one would lose a line that curves.
+constexpr double kStripAspect = 4;
+// Turning blurs, so it is done on this many pixels for each of the view's.
+constexpr double kOversampling = 1.5;
+constexpr int kTurnedMiddlePx = 92;  // holds a view at any angle
+
+using Pictures = std::array<Picture, kViewsOfAChannel>;
+using View = Eigen::Map<Picture>;
 
 Box centred(const Box& on, int width, int height) {
   const auto start = [](int low, int high, int size) {
@@ -32,16 +36,27 @@ Box centred(const Box& on, int width, int height) {
   return {x, y, x + width, y + height};
 }
 
+int longer_side(const Box& box) { return std::max({box.width(), box.height(), 1}); }
+
 int span_of(int side) { return static_cast<int>(kSpan * side + kMarginPx); }
 
 Box square_of(const Box& box) {
-  const int side = std::max(span_of(std::max(box.width(), box.height())), kLeastSquarePx);
+  const int side = std::max(span_of(longer_side(box)), kLeastSquarePx);
+  return centred(box, side, side);
+}
+
+// All that the views of a box are cut from.
+Box window_of(const Box& box, bool aligned) {
+  // A square that is turned to the box's diagonal spans both of its sides.
+  const int side =
+      aligned ? std::clamp(span_of(box.width() + box.height()), kTurnedMiddlePx, kLargestWindowPx)
+              : std::max(square_of(box).width(), kView);
   return centred(box, side, side);
 }
 
 // The end that was scanned last, since the other may be gone.
 Box shown_of(const Box& box, const std::vector<Vec>& path) {
-  if (std::max(box.width(), box.height()) <= kLongestShownPx) return box;
+  if (longer_side(box) <= kLongestShownPx) return box;
   const Vec end = path.empty()                     ? Vec{(box.x0 + box.x1) / 2.0, 1.0 * box.y1}
                   : path.front().y > path.back().y ? path.front()
                                                    : path.back();
@@ -55,10 +70,14 @@ Box shown_of(const Box& box, const std::vector<Vec>& path) {
 // Beyond what is held, the last pixel goes on.
 Picture pixels_of(const ImageView& image, const Box& held, const Box& window) {
   Picture pixels(window.height(), window.width());
+  const int left = std::clamp(held.x0 - window.x0, 0, window.width());
+  const int right = std::clamp(held.x1 - window.x0, 0, window.width());
   for (int y = 0; y < pixels.rows(); ++y) {
     const auto copy = [&](const auto* row) {
-      for (int x = 0; x < pixels.cols(); ++x)
-        pixels(y, x) = row[std::clamp(window.x0 + x, held.x0, held.x1 - 1)];
+      float* const to = &pixels(y, 0);
+      std::fill(to, to + left, row[held.x0]);
+      if (left < right) std::copy(&row[window.x0 + left], &row[window.x0 + right], to + left);
+      std::fill(to + right, to + window.width(), row[held.x1 - 1]);
     };
     const uint8_t* row = image.row(std::clamp(window.y0 + y, held.y0, held.y1 - 1));
     image.bits == 8 ? copy(row) : copy(reinterpret_cast<const uint16_t*>(row));
@@ -85,27 +104,28 @@ Picture residuals_of(const Scene& scene, int channel, const Box& window) {
   return residuals;
 }
 
-// To kView rows, by a triangle filter that widens as it shrinks, so that thin lines are kept.
-Picture resized_rows(const Picture& from) {
-  const int count = static_cast<int>(from.rows());
-  if (count == kView) return from;
-  const float scale = float(count) / kView, reach = std::max(scale, 1.f);
-  Picture to = Picture::Zero(kView, from.cols());
-  for (int row = 0; row < kView; ++row) {
-    const float middle = (row + 0.5f) * scale - 0.5f;
-    float total = 0;
-    for (int k = static_cast<int>(std::ceil(middle - reach)); k < middle + reach; ++k) {
-      const float weight = 1 - std::abs(k - middle) / reach;
-      to.row(row) += weight * from.row(std::clamp(k, 0, count - 1));
-      total += weight;
-    }
-    to.row(row) /= total;
-  }
-  return to;
+struct Aligned {
+  Pictures pictures;
+  Axis axis;
+};
+
+// The square, the strip and the middle, each turned so that the box's content lies level.
+Aligned align(Picture window, const Box& box) {
+  const Eigen::Index margin = (window.rows() - kTurnedMiddlePx) / 2;
+  const StripCutter middle(window.block(margin, margin, kTurnedMiddlePx, kTurnedMiddlePx), 1);
+  const double width = std::max(box.width(), 1), height = std::max(box.height(), 1);
+  const StripCutter fine(std::move(window),
+                         kSpan * std::hypot(width, height) / (kStripAspect * kView));
+  const Axis axis = find_axis(fine, width, height);
+  const double side = std::max<double>(kSpan * axis.length + kMarginPx, kLeastSquarePx);
+  const double strip_width = std::max(std::min<double>(side, kView), side / kStripAspect);
+  return {{fine.coarser(side / (kOversampling * kView)).cut(axis.direction, side, side),
+           fine.cut(axis.direction, side, strip_width), middle.cut(axis.direction, kView, kView)},
+          axis};
 }
 
 void make_view(const Picture& picture, float grey_step, float* pixels, float* traits) {
-  Picture view = resized_rows(resized_rows(picture).transpose()).transpose() / grey_step;
+  Picture view = resized(picture, kView) / grey_step;
   const float mean = view.mean();
   view -= mean;
   const float spread = std::sqrt(view.square().mean()) + kLeastSpread;
@@ -119,6 +139,7 @@ void make_view(const Picture& picture, float grey_step, float* pixels, float* tr
 Viewing::Viewing(const FieldReader& taught)
     : channels(taught.integer("channels", 1, kMaxChannels)),
       bits(taught.integer("bits", 8, 16)),
+      aligned(taught.integer("aligned", 0, 1)),
       residual(taught.integer("residual", 0, 1)),
       grey_step(static_cast<float>(taught.number("grey_step", 1, 257))) {}
 
@@ -131,17 +152,30 @@ void Viewer::add(size_t id, const Box& box, const std::vector<Vec>& path) {
 }
 
 void Viewer::cut_one(const Scene& scene, const Waiting& one, float* views, float* traits) const {
-  *traits++ = std::log(float(std::max({one.box.width(), one.box.height(), 1})));
-  *traits++ = std::log(float(std::max(std::min(one.box.width(), one.box.height()), 1)));
+  float& log_length = *traits++;
+  float& log_width = *traits++;
+  log_length = std::log(float(longer_side(one.box)));
+  log_width =
+      viewing_.aligned ? 0 : std::log(std::max(std::min(one.box.width(), one.box.height()), 1));
   const Box square = square_of(one.shown);
   const Box stretched = centred(one.shown, span_of(one.shown.width()), span_of(one.shown.height()));
   for (int channel = 0; channel < viewing_.channels; ++channel) {
     const auto pixels = [&](const Box& window) {
       return pixels_of(scene.channels[channel], scene.held, window);
     };
-    for (const Picture& picture : {pixels(square), pixels(stretched),
-                                   viewing_.residual ? residuals_of(scene, channel, square)
-                                                     : pixels(centred(one.shown, kView, kView))}) {
+    Pictures pictures;
+    if (viewing_.aligned) {
+      Aligned aligned = align(pixels(window_of(one.shown, true)), one.shown);
+      pictures = std::move(aligned.pictures);
+      // The sides of a box change with the angle of what is in it.
+      log_length += std::log(aligned.axis.length / longer_side(one.shown)) / viewing_.channels;
+      log_width += std::log(aligned.axis.thickness) / viewing_.channels;
+    } else {
+      pictures = {pixels(square), pixels(stretched),
+                  viewing_.residual ? residuals_of(scene, channel, square)
+                                    : pixels(centred(one.shown, kView, kView))};
+    }
+    for (const Picture& picture : pictures) {
       make_view(picture, viewing_.grey_step, views, traits);
       views += kViewPixels, traits += kViewTraits;
     }
@@ -157,7 +191,7 @@ std::vector<size_t> Viewer::cut(const Scene& scene, const std::function<void(con
   std::vector<size_t> gone;
   for (const Waiting& one : waiting_) {
     const Box middle = centred(one.shown, kView, kView);
-    if (!scene.is_last && std::max(square_of(one.shown).y1, middle.y1) > scene.held.y1) {
+    if (!scene.is_last && window_of(one.shown, viewing_.aligned).y1 > scene.held.y1) {
       later.push_back(one);
     } else if (scene.held.y0 > 0 && middle.y0 < scene.held.y0) {
       gone.push_back(one.id);

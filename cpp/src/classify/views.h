@@ -5,6 +5,9 @@
 //   its middle at full size, for its texture; or, where the model has a picture of a good part, the
 //   square again, less that picture.
 //
+// Glass has no direction of its own. There the views are aligned: turned so that the defect lies
+// level, which makes one example stand for every angle, and the second is a strip along it.
+//
 // Each is brought to a mean of 0 and a spread of about 1, so that faint defects show as well as
 // strong ones, from any camera. What that removes is kept as a few numbers, the traits.
 #pragma once
@@ -42,7 +45,7 @@ struct Viewing {
   int traits() const;
 
   int channels, bits;
-  bool residual;
+  bool aligned, residual;
   float grey_step;  // 1 in 8 bits; in more, the grey levels that stand for one of those
 };
 

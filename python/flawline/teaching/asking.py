@@ -28,9 +28,7 @@ def classify(
 
     def take(ids: list[int], views: np.ndarray, traits: np.ndarray) -> None:
         samples = samples_of(backbone, views, traits)
-        named = classes.name(
-            samples, [asked[k] for k in ids], [np.nan] * len(ids), [False] * len(ids)
-        )
+        named = classes.name(samples, [(asked[k], np.nan, np.nan, False) for k in ids])
         for k, (label, _) in zip(ids, named, strict=True):
             labels[k] = label
 

@@ -32,6 +32,16 @@ def _thin_out(examples: Sequence[Example]) -> None:
         minor[k].label = None
 
 
+def _turns(examples: Sequence[Example]) -> list[int]:
+    """How many of each example's turns are seen. Faint ones must not take those of false calls."""
+    groups = [(one.label, one.label == NUISANCE and one.score < 1) for one in examples]
+    counts = Counter(groups)
+    return [
+        1 if label is None else min(max(_SAMPLES_OF_A_CLASS // counts[label, faint], 1), TURNS)
+        for label, faint in groups
+    ]
+
+
 def _see(
     detector: Detector,
     viewing: Fields,
@@ -40,9 +50,7 @@ def _see(
     examples: list[Example],
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Each example's samples, the first of them unturned; and its first view, as a picture."""
-    backbone, counts = OnnxEngine(model), Counter(one.label for one in examples)
-    turns = {name: np.clip(_SAMPLES_OF_A_CLASS // n, 1, TURNS) for name, n in counts.items()}
-    turns[None] = 1
+    backbone, turns = OnnxEngine(model), _turns(examples)
     samples, pictures, of_part = {}, {}, defaultdict(list)
     for index, example in enumerate(examples):
         of_part[example.part].append(index)
@@ -51,7 +59,7 @@ def _see(
     def take(indices: list[int], ids: list[int], views: np.ndarray, traits: np.ndarray) -> None:
         for k, own_views, own_traits in zip(ids, views, traits, strict=True):
             index = indices[k]
-            chosen = [0, *1 + rng.permutation(TURNS - 1)][: turns[examples[index].label]]
+            chosen = [0, *1 + rng.permutation(TURNS - 1)][: turns[index]]
             batch = np.array([turned(own_views, turn) for turn in chosen])
             samples[index] = samples_of(backbone, batch, np.tile(own_traits, (len(batch), 1)))
             shifted = own_views[0] - own_views[0].min()
@@ -105,9 +113,7 @@ def teach(
         held_out = np.flatnonzero(folds == fold)
         named = _core.Classes(fields | {"sensitivity": detector.sensitivity}).name(
             np.array([samples[k][0] for k in held_out]),
-            [examples[k].box for k in held_out],
-            [examples[k].score for k in held_out],
-            [examples[k].kind == "speck" for k in held_out],
+            [examples[k].measured for k in held_out],
         )
         seen += [
             Seen(examples[k], *naming, pictures[k])

@@ -45,6 +45,7 @@ class Detector:
         return {
             "channels": np.atleast_3d(band).shape[2],
             "bits": 8 * band.itemsize,
+            "aligned": "method" not in self.fields,  # an array's pattern gives a direction
             "residual": self.fields.get("method") == "local",
             "grey_step": max(brightest / 255, 1),  # 16-bit files hold 10 to 16 bits of signal
         }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +43,16 @@ class Example:
     @property
     def score(self) -> float:
         return self.candidate.score if self.candidate else np.nan
+
+    @property
+    def contrast(self) -> float:
+        contrast = self.candidate.contrast if self.candidate else None
+        return np.nan if contrast is None else contrast
+
+    @property
+    def measured(self) -> tuple[Box, float, float, bool]:
+        """As the core's classes take it."""
+        return self.box, self.score, self.contrast, self.kind == "speck"
 
     @property
     def kind(self) -> str | None:
@@ -125,16 +136,24 @@ def _choose_reach(
         return not len(scores) or reach * np.quantile(scores, _FAINTEST_SHARE) >= _SPARE_REACH
 
     most = _MOST_FAINT_PER_MEGAPIXEL * sum(one.width * one.height for one in before) / 1e6
-    tried, scores = {1.0: before}, _label_scores(parts, before)
+    # Only the images that have a faint label can ask for more reach.
+    of_part = [_label_scores([part], [one]) for part, one in zip(parts, before, strict=True)]
+    is_faint = np.array([(scores < _SPARE_REACH).any() for scores in of_part])
+    faint, settled = list(compress(parts, is_faint)), list(compress(of_part, ~is_faint))
+    tried = {1.0: np.concatenate(of_part)}
     for reach in _REACHES:
-        if suffices(max(tried), scores):
+        if suffices(max(tried), tried[max(tried)]):
             break
-        if (results := _affordable(detector, parts, reach, most)) is None:
+        if (results := _affordable(detector, faint, reach, most)) is None:
             break
-        tried[reach], scores = results, _label_scores(parts, results)
-    # No reach helps with a label that none of them found.
-    reach = next((one for one in tried if suffices(one, scores[scores > 0])), max(tried))
-    return reach, tried[reach]
+        tried[reach] = np.concatenate([_label_scores(faint, results), *settled])
+    while True:
+        # No reach helps with a label that none of them found.
+        scores = tried[max(tried)]
+        reach = next((one for one in tried if suffices(one, scores[scores > 0])), max(tried))
+        if results := before if reach == 1 else _affordable(detector, parts, reach, most):
+            return reach, results
+        tried = {one: scores for one, scores in tried.items() if one < reach}
 
 
 def _examples_of(index: int, part: Part, result: Result, complete: bool) -> Iterator[Example]:

@@ -10,10 +10,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import euclidean_distances
 
 from .._core import NUISANCE
-from ..fields import Fields
+from ..fields import Fields, nested
 from .examples import PASSED, Example, longer_side
+from .false_calls import false_call_fields
 
-_C = 30  # of the softmax, on features that are scaled to a length of about 1
+# Of the two softmaxes, on features that are scaled to a length of about 1. Nuisance is plentiful
+# and takes a close fit. A class with few examples is lost in one, since they show little of it.
+_SCREENING_C, _NAMING_C = 30, 0.2
 _TRAIT_WEIGHT = 0.2  # the traits' length: with more, a rare class is learned by its size alone
 _LEAST_SPREAD = 0.1  # times the mean: a feature that hardly ever fires must not count for much
 _LEAST_TRAIT_SPREAD = 0.2  # likewise, for examples that happen to be of one size or contrast
@@ -22,7 +25,7 @@ _TOLERANCE, _MOST_STEPS = 1e-4, 150
 _DISMISS_FROM, _RECOVER_FROM = 0.7, 0.5
 _NUISANCE_SHARE = 0.97  # nothing is dismissed that is larger or stronger than this share of it
 _DEFECT_GROWTH = 3  # times the longest example: a longer defect is not of that class
-_RADIUS_SHARE, _SPARE_RADIUS = 0.99, 1.25
+_RADIUS_SHARE, _SPARE_RADIUS = 0.99, 1.4
 _OVERLOOKED = 0.8  # an unmarked candidate's distance to a class, over that to the nuisance
 _NEVER, _NO_LIMIT = -1e4, 1e30
 
@@ -57,17 +60,19 @@ def _scaling(samples: np.ndarray, traits: int) -> np.ndarray:
 
 
 def _softmax(
-    scaled: np.ndarray, targets: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """A row of weights and a bias for each target that occurs."""
-    if len(np.unique(targets)) == 1:
-        return np.zeros((1, scaled.shape[1])), np.zeros(1)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model = LogisticRegression(C=_C, tol=_TOLERANCE, max_iter=_MOST_STEPS)
-        model.fit(scaled, targets, weights)
-    if len(model.coef_) == 1:  # two classes share one row
-        return np.vstack([0 * model.coef_, model.coef_]), np.append(0, model.intercept_)
-    return model.coef_, model.intercept_
+    scaled: np.ndarray, targets: np.ndarray, shares: np.ndarray, rows: int, c: float
+) -> Fields:
+    """A row of weights and a bias for each class. One that does not occur is ruled out."""
+    weights, biases = np.zeros((rows, scaled.shape[1]), np.float32), np.full(rows, _NEVER)
+    present = np.unique(targets)
+    biases[present] = 0
+    if len(present) > 1:
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            model = LogisticRegression(C=c, tol=_TOLERANCE, max_iter=_MOST_STEPS)
+            model.fit(scaled, targets, shares / shares.mean())
+        fitted = present[-len(model.coef_) :]  # two classes share the second one's row
+        weights[fitted], biases[fitted] = model.coef_, model.intercept_
+    return {"weights": weights, "biases": biases}
 
 
 def _overlooked(scaled: np.ndarray, targets: np.ndarray, nuisance: int) -> np.ndarray:
@@ -101,12 +106,17 @@ def fit_classes(
     kept = ~is_doubted | [one.is_marked for one in examples]
     scaled, targets = scaled[np.repeat(kept, turns)], targets[np.repeat(kept, turns)]
     examples, of_example, turns = list(compress(examples, kept)), of_example[kept], turns[kept]
-    # A class weighs as the root of its size, between trusting the counts and levelling them.
-    shares = np.repeat(1 / (turns * np.sqrt(np.bincount(of_example)[of_example])), turns)
+    counts = np.bincount(of_example)[of_example]
     taught = np.unique(targets)
-    weights, centres = np.zeros((2, len(names), len(mean)), np.float32)
-    biases, radii = np.full(len(names), _NEVER, np.float32), np.zeros(len(names), np.float32)
-    weights[taught], biases[taught] = _softmax(scaled, targets, shares / shares.mean())
+    # A class weighs as the root of its size, between trusting the counts and levelling them.
+    shares = np.repeat(1 / (turns * np.sqrt(counts)), turns)
+    screening = _softmax(scaled, targets, shares, len(names), _SCREENING_C)
+    # How many of each defect were labelled says little of which one is at hand.
+    shares, is_defect = np.repeat(1 / (turns * counts), turns), targets < len(classes)
+    naming = _softmax(
+        scaled[is_defect], targets[is_defect], shares[is_defect], len(classes), _NAMING_C
+    )
+    centres, radii = np.zeros((len(names), len(mean)), np.float32), np.zeros(len(names), np.float32)
     largest = np.zeros((len(names), 3))
     for k in taught:
         members = scaled[targets == k]
@@ -115,12 +125,15 @@ def fit_classes(
         own = [one for one in examples if one.label == names[k]]
         radii[k] = reach * (_SPARE_RADIUS + 1 / len(own))
         largest[k] = _largest(names[k], own, sensitivity)
+    looks = np.split(scaled[:, :-traits], turns.cumsum()[:-1])
+    false_calls = false_call_fields(examples, looks, (mean * scale)[:-traits], sensitivity)
     return {
         "classes": "\n".join(classes),
         "mean": mean,
         "scale": scale,
-        "weights": weights,
-        "biases": biases,
+        **nested("screening", screening),
+        **nested("naming", naming),
+        **nested("false_calls", false_calls),
         "centres": centres,
         "radii": radii,
         "largest": largest,
