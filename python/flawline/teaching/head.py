@@ -17,6 +17,7 @@ from .false_calls import false_call_fields
 # Of the two softmaxes, on features that are scaled to a length of about 1. Nuisance is plentiful
 # and takes a close fit. A class with few examples is lost in one, since they show little of it.
 _SCREENING_C, _NAMING_C = 30, 0.2
+_FEW_EXAMPLES = 40  # of a class: twenty boxes and their candidates. With more, it is fitted closer.
 _TRAIT_WEIGHT = 0.2  # the traits' length: with more, a rare class is learned by its size alone
 _LEAST_SPREAD = 0.1  # times the mean: a feature that hardly ever fires must not count for much
 _LEAST_TRAIT_SPREAD = 0.2  # likewise, for examples that happen to be of one size or contrast
@@ -111,11 +112,12 @@ def fit_classes(
     # A class weighs as the root of its size, between trusting the counts and levelling them.
     shares = np.repeat(1 / (turns * np.sqrt(counts)), turns)
     screening = _softmax(scaled, targets, shares, len(names), _SCREENING_C)
+    is_defect = targets < len(classes)
+    each = np.count_nonzero(of_example < len(classes)) / len(classes)
+    c = min(_NAMING_C * max(each / _FEW_EXAMPLES, 1) ** 2, _SCREENING_C)
     # How many of each defect were labelled says little of which one is at hand.
-    shares, is_defect = np.repeat(1 / (turns * counts), turns), targets < len(classes)
-    naming = _softmax(
-        scaled[is_defect], targets[is_defect], shares[is_defect], len(classes), _NAMING_C
-    )
+    shares = np.repeat(1 / (turns * counts), turns)
+    naming = _softmax(scaled[is_defect], targets[is_defect], shares[is_defect], len(classes), c)
     centres, radii = np.zeros((len(names), len(mean)), np.float32), np.zeros(len(names), np.float32)
     largest = np.zeros((len(names), 3))
     for k in taught:
