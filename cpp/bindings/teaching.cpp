@@ -12,20 +12,20 @@ using Edges = std::array<int, 4>;
 Box box_of(const Edges& edges) { return {edges[0], edges[1], edges[2], edges[3]}; }
 
 // Each of `measured` is a box, a score, a contrast, and whether it is a speck.
-std::vector<std::pair<std::string, double>> name_all(
+std::vector<std::tuple<std::string, double, double>> name_all(
     const Classes& classes, const Dense<float>& samples,
     const std::vector<std::tuple<Edges, double, double, bool>>& measured) {
   const int found = classes.viewing.views() * classes.features;
   require(samples.ndim() == 2 && samples.shape(1) == found + classes.viewing.traits() &&
               size_t(samples.shape(0)) == measured.size(),
           "each box needs a row of its features and traits");
-  std::vector<std::pair<std::string, double>> named;
+  std::vector<std::tuple<std::string, double, double>> named;
   for (size_t k = 0; k < measured.size(); ++k) {
     const float* row = samples.data(k);
     const auto& [edges, score, contrast, is_speck] = measured[k];
     const Naming naming =
         classes.name(row, row + found, {box_of(edges), score, contrast, is_speck});
-    named.emplace_back(naming.label, naming.confidence);
+    named.emplace_back(naming.label, naming.confidence, naming.gain);
   }
   return named;
 }

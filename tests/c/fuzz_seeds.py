@@ -76,6 +76,7 @@ def made_up_classes(channels, residual):
     calls |= {"shared": np.zeros(views * features), "contrasts": np.full(2, 1e4)}
     calls |= {"sides": np.full(2, 1e4), "scores": np.array([0, 1e4]), "least_share": 0.1}
     fields |= nested("false_calls", calls | {"full_vote_likeness": 0, "vote_falloff": 0.5})
+    fields["recognised_gain"] = 2
     fields |= {"dismiss_from": 0.9, "recover_from": 0.3, "largest": np.full((rows, 3), 1e4)}
     fields |= {"mean": weights[0], "scale": weights[1], "centres": weights}
     for name, own in (("screening", weights), ("naming", weights[:2])):

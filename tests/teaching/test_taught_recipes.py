@@ -21,6 +21,15 @@ def test_classes_and_false_calls(taught):
     assert (result.verdict, taught.classes) == ("fail", ("hair", "pit"))
 
 
+def test_a_recognised_defect_outranks_a_false_call_of_its_strength(taught):
+    image, _ = part(50)
+    both = zip(
+        taught.inspect(image).defects, fl.SurfaceInspector().inspect(image).defects, strict=True
+    )
+    gains = {(after.label, round(after.score / before.score, 6)) for after, before in both}
+    assert gains == {("hair", 3), ("pit", 3), ("nuisance", 1)}
+
+
 def test_a_part_with_only_nuisance_and_dust_passes_and_lists_them(taught):
     image, _ = part(51, ["nuisance"] * 3, DUST)
     assert fl.SurfaceInspector().inspect(image).verdict == "fail"

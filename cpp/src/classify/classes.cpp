@@ -35,6 +35,7 @@ Classes::Classes(const FieldReader& recipe)
       sensitivity_(recipe.number("sensitivity", 1e-3)),
       dismiss_from_(recipe.number("taught/dismiss_from", 0.5, 1)),
       recover_from_(recipe.number("taught/recover_from", 0, 1)),
+      recognised_gain_(recipe.number("taught/recognised_gain", 1, 100)),
       false_calls_(recipe.group("taught/false_calls"), viewing.views() * features, sensitivity_) {
   const FieldReader taught = recipe.group("taught");
   std::istringstream lines(taught.string("classes"));
@@ -84,7 +85,9 @@ Naming Classes::name(const float* found, const float* traits, const Measured& me
   // Likewise, a speck stays dust, under the limit that it had.
   if (is_speck && 1 - harmless < recover_from_) return {kKindNames[int(Kind::kSpeck)], kNaN};
   if (is_nuisance) return {kUnknown, 0};
-  return fits(best, sample, box, score) ? Naming{names_[best], chances[best]} : Naming{kUnknown, 0};
+  const double gain = !is_faint && 1 - harmless >= dismiss_from_ ? recognised_gain_ : 1;
+  if (!fits(best, sample, box, score)) return {kUnknown, 0, gain};
+  return {names_[best], chances[best], gain};
 }
 
 }  // namespace flawline::classify

@@ -17,6 +17,7 @@ namespace flawline::classify {
 struct Naming {
   std::string label;
   double confidence;
+  double gain = 1;  // of its score: to be recognised as a defect is evidence too
 };
 
 class Classes {
@@ -49,7 +50,7 @@ class Classes {
   Softmax screening_, naming_;  // the second has only the defects' rows
   std::vector<float> mean_, scale_, centres_, radii_;
   std::vector<double> largest_;  // the longer side, the area and the score
-  double sensitivity_, dismiss_from_, recover_from_;
+  double sensitivity_, dismiss_from_, recover_from_, recognised_gain_;
   FalseCalls false_calls_;
 };
 

@@ -3,6 +3,13 @@
 #include <utility>
 
 namespace flawline::classify {
+namespace {
+
+void divide(Strengths& strengths, double by) {
+  for (double* one : {&strengths.spot, &strengths.line, &strengths.area}) *one /= by;
+}
+
+}  // namespace
 
 void label_by_kind(Defect& defect) { defect.label = kKindNames[static_cast<int>(defect.kind)]; }
 
@@ -13,8 +20,7 @@ Labeller::Labeller(const Classes& classes, Backbone backbone)
 
 void Labeller::add(std::vector<Defect>& candidates) {
   for (Defect& defect : candidates) {
-    Strengths& strengths = defect.strengths;
-    for (double* one : {&strengths.spot, &strengths.line, &strengths.area}) *one /= classes_.reach;
+    divide(defect.strengths, classes_.reach);
     if (defect.kind == Kind::kChip || (defect.kind == Kind::kSpeck && !classes_.specks)) {
       label_by_kind(defect);
       if (defect.kind == Kind::kChip || defect.score() >= 1) labelled_.push_back(std::move(defect));
@@ -40,6 +46,7 @@ void Labeller::label(const Viewer::Batch& batch) {
         classes_.name(&found[k * views * classes_.features], &batch.traits[k * traits],
                       {defect.box, defect.score(), defect.contrast, defect.kind == Kind::kSpeck});
     defect.label = std::move(naming.label), defect.confidence = naming.confidence;
+    divide(defect.strengths, 1 / naming.gain);
   }
 }
 

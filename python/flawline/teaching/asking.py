@@ -29,7 +29,7 @@ def classify(
     def take(ids: list[int], views: np.ndarray, traits: np.ndarray) -> None:
         samples = samples_of(backbone, views, traits)
         named = classes.name(samples, [(asked[k], np.nan, np.nan, False) for k in ids])
-        for k, (label, _) in zip(ids, named, strict=True):
+        for k, (label, *_) in zip(ids, named, strict=True):
             labels[k] = label
 
     with open_image(image, int(taught["bits"])) as opened:

@@ -24,6 +24,8 @@ _LEAST_TRAIT_SPREAD = 0.2  # likewise, for examples that happen to be of one siz
 _TOLERANCE, _MOST_STEPS = 1e-4, 150
 # A miss costs more than a false call, so it takes more to dismiss a defect than to recover one.
 _DISMISS_FROM, _RECOVER_FROM = 0.7, 0.5
+# Times its score. It ranks a recognised defect above the false calls that were not safe to dismiss.
+_RECOGNISED_GAIN = 3
 _NUISANCE_SHARE = 0.97  # nothing is dismissed that is larger or stronger than this share of it
 _DEFECT_GROWTH = 3  # times the longest example: a longer defect is not of that class
 _RADIUS_SHARE, _SPARE_RADIUS = 0.99, 1.4
@@ -140,5 +142,6 @@ def fit_classes(
         "radii": radii,
         "largest": largest,
         "dismiss_from": _DISMISS_FROM,
+        "recognised_gain": _RECOGNISED_GAIN,
         "recover_from": _RECOVER_FROM,
     }

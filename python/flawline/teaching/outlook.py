@@ -24,6 +24,7 @@ class Seen(NamedTuple):
     example: Example
     label: str
     confidence: float
+    gain: float  # of its score
     picture: np.ndarray
 
 
@@ -56,10 +57,14 @@ class Performance(NamedTuple):
 
 def _judged_again(detector: Detector, found: Survey, seen: Sequence[Seen]) -> list[Result]:
     labels = {id(one.example.candidate): one.label for one in seen}
+    gains = {id(one.example.candidate): one.gain for one in seen}
     spec, results = _core.Spec(detector.fields), []
     for result in found.reached:
         listed = [d for d in result.defects if id(d) in labels or d.score >= 1]
-        defects = [replace(d, label=labels.get(id(d), d.kind)) for d in listed]
+        defects = [
+            replace(d, label=labels.get(id(d), d.kind), score=d.score * gains.get(id(d), 1))
+            for d in listed
+        ]
         size = result.width, result.height
         answer = spec.judge(defects, *size, result.pixel_size_um, result._evidence or {})
         for defect, rejected in zip(defects, answer["rejected"], strict=True):
@@ -71,7 +76,7 @@ def _judged_again(detector: Detector, found: Survey, seen: Sequence[Seen]) -> li
 def _doubts(parts: Sequence[Part], seen: Sequence[Seen], complete: bool) -> list[Doubt]:
     """Boxes that look like another class, and defects that a complete table may have left out."""
     doubts = []
-    for example, label, confidence, picture in seen:
+    for example, label, confidence, _, picture in seen:
         is_unmarked = example.label == NUISANCE and not example.is_marked
         is_checked = example.candidate is None or (complete and is_unmarked)
         if is_checked and label != example.label and not np.isnan(confidence):  # NaN is dust
