@@ -8,7 +8,7 @@ import pytest
 import tifffile
 
 import flawline as fl
-from flawline.simulate import glass_scan
+from flawline.simulate import Disc, GlassScan, Scratch, glass_scan
 
 RECIPE = fl.SurfaceInspector(3.5, network=None)
 
@@ -124,3 +124,23 @@ with fl.SurfaceInspector(network=None).stream(2048) as scan:
 """
     early, late = map(int, subprocess.check_output([sys.executable, "-c", script]).split())
     assert late - early < 500  # pages
+
+
+def test_defects_beside_a_scratch_down_the_whole_scan_keep_their_crops():
+    bubbles = [Disc("bubble", 125, y, 14, 60) for y in range(100, 4000, 190)]
+    image = GlassScan(256, 4096, [Scratch(100, 2048, 4200, 90, 2, 30), *bubbles]).image()
+    found = [defect for defect in RECIPE.inspect(image).defects if defect.kind == "bubble"]
+    assert len(found) == len(bubbles)
+    for bubble in found:
+        x0, y0, x1, y1 = bubble.crop_box
+        assert x0 < bubble.box[0] and y0 < bubble.box[1] and bubble.box[3] < y1
+        np.testing.assert_array_equal(bubble.crop, image[y0:y1, x0:x1])
+
+
+def test_dense_dust_is_the_same_on_any_threads_and_has_crops(threads):
+    image = glass_scan(2048, 2048, dust_per_megapixel=2000).image()
+    threads(1)
+    alone = RECIPE.inspect(image)
+    threads(4)
+    assert RECIPE.inspect(image) == alone
+    assert all(defect.crop is not None for defect in alone.defects)

@@ -2,8 +2,6 @@
 
 #include <pybind11/stl.h>
 
-#include <cmath>
-
 namespace flawline::bindings {
 namespace {
 
@@ -27,18 +25,8 @@ Field to_field(const py::handle& value) {
           {first, first + array.nbytes()}};
 }
 
-py::object optional(double value) {
-  return std::isnan(value) ? py::object(py::none()) : py::float_(value);
-}
-
 py::object optional(const std::string& name) {
   return name.empty() ? py::object(py::none()) : py::str(name);
-}
-
-py::object picture(const Crop& crop, const std::vector<uint16_t>& pixels) {
-  if (pixels.empty()) return py::none();
-  if (crop.channels == 1) return to_array(pixels, {crop.height, crop.width});
-  return to_array(pixels, {crop.height, crop.width, crop.channels});
 }
 
 }  // namespace
@@ -96,36 +84,6 @@ ImageView to_image(const py::object& object) {
   const Image image = to_channels(object);
   require(image.channels == 1, "the image must have one channel");
   return image.first;
-}
-
-py::list to_list(const std::vector<Defect>& defects, size_t first) {
-  py::list list;
-  if (first >= defects.size()) return list;
-  const py::object make = py::module_::import("flawline.result").attr("Defect");
-  const py::tuple kinds = py::cast(kKindNames), shapes = py::cast(kShapeNames);
-  // Thousands of new objects would set off full collections, with nothing to find.
-  const struct Pause {
-    int was_on = PyGC_Disable();
-    ~Pause() {
-      if (was_on) PyGC_Enable();
-    }
-  } pause;
-  for (size_t k = first; k < defects.size(); ++k) {
-    const Defect& d = defects[k];
-    py::list path;
-    for (const Vec& at : d.path) path.append(py::make_tuple(at.x, at.y));
-    const py::object cell =
-        d.cell ? py::object(py::make_tuple((*d.cell)[0], (*d.cell)[1])) : py::none();
-    list.append(make(
-        kinds[static_cast<int>(d.kind)], to_tuple(d.box), d.x, d.y, d.score(), optional(d.contrast),
-        d.angle_deg, d.length_px, d.width_px, d.diameter_px, d.area_px, optional(d.length_um),
-        optional(d.width_um), optional(d.diameter_um), optional(d.area_um2), py::tuple(path),
-        picture(d.crop, d.crop.pixels), to_tuple(d.crop.box), shapes[static_cast<int>(d.shape)],
-        d.rejected, cell, picture(d.crop, d.crop.expected), optional(d.label), optional(d.zone),
-        optional(d.depth_px), optional(d.edge_distance_px), optional(d.depth_um),
-        optional(d.confidence)));
-  }
-  return list;
 }
 
 py::dict to_judgement(const Result& result) {

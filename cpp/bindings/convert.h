@@ -23,7 +23,7 @@ py::dict to_dict(const Fields& fields);
 ImageView to_image(const py::object& array);
 // The same, or a 3-D array of rows, columns and channels.
 Image to_channels(const py::object& array);
-py::list to_list(const std::vector<Defect>& defects, size_t first = 0);
+py::list to_list(const std::vector<Defect>& defects);
 py::tuple to_tuple(const Box& box);
 // What a spec decides of a result. Its violations give their defects as indices.
 py::dict to_judgement(const Result& result);

@@ -51,7 +51,7 @@ class PythonScan {
       const ImageView mask = to_image(ignore);
       const size_t known = scan_.defects().size();
       (void)NativeCall(), scan_.push(image, mask);
-      complete = to_list(scan_.defects(), known);
+      complete = to_list({scan_.defects().begin() + known, scan_.defects().end()});
     });
     return complete;
   }

@@ -311,3 +311,42 @@ def test_the_command_line_states_facts_of_the_camera(tmp_path):
         assert run("learn", "surface", image, "-o", saved, "--network", "none", *fact) == 0
         assert fl.load(saved).inspect(image).verdict == "pass"
     assert run("learn", "surface", black, "-o", saved) == 2
+
+
+@pytest.mark.parametrize("axes", [[0], [1], [0, 1]], ids=["across", "along", "round"])
+@pytest.mark.parametrize("level", [40, 170])
+def test_wide_haze_does_not_pass_without_a_calibration(axes, level):
+    side = 2048
+    for seed, rng in draws(4):
+        image = GlassScan(side, side, [], seed, level=level, **CAMERA | {"column_noise": 0}).image()
+        places = np.ogrid[:side, :side]
+        squares = sum((places[axis] - rng.uniform(0.3, 0.7) * side) ** 2 for axis in axes)
+        haze = np.exp(-0.5 * squares / rng.uniform(130, 200) ** 2)  # 300 to 470 px at half height
+        result = PLAIN.inspect(lit(image, 1 + rng.choice([-1, 1]) * rng.uniform(0.2, 0.4) * haze))
+        assert PLAIN.inspect(image).verdict == "pass"
+        assert result.verdict == "fail" or "haze" in result.reason
+
+
+def test_haze_is_noticed_anywhere_in_a_long_scan():
+    image, rows = scan(0, height=20_000), np.arange(20_000)[:, np.newaxis]
+    for middle in (4000, 8200, 19_000):
+        result = PLAIN.inspect(lit(image, 1 + 0.15 * np.exp(-0.5 * ((rows - middle) / 500) ** 2)))
+        assert result.verdict == "not_inspected" and "haze" in result.reason
+
+
+@pytest.mark.parametrize("centre", [0.3, 0.5])
+def test_a_lenss_shading_and_a_drifting_lamp_are_no_haze(centre):
+    y, x = np.ogrid[:1500, :2048]
+    lens = 1 / (1 + ((x - centre * 2048) ** 2 + (y - 750) ** 2) / 2800**2) ** 2
+    image = GlassScan(2048, 1500, level=120, noise=NOISE).image()
+    for light in (lens, 1 - 0.2 * y / 1500):
+        assert PLAIN.inspect(lit(image, light)).verdict == "pass"
+
+
+@pytest.mark.parametrize(("pitch", "degrees"), [(38, 0), (38, 20), (30, 0), (41, 45)])
+def test_a_grid_of_dots_is_a_stain_and_no_scratches(pitch, degrees):
+    steps = np.arange(-5, 6) * pitch
+    places = (steps + 1j * steps[:, np.newaxis]).ravel() * np.exp(1j * np.radians(degrees))
+    dots = [Disc("speck", 320 + z.real, 500 + z.imag, 3, 30) for z in places]
+    result = PLAIN.inspect(scan(0, dots, 1000, specks_per_megapixel=0))
+    assert result.verdict == "fail" and kinds(result) == ["stain"]

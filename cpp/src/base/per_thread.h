@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #ifdef __MINGW32__
 #include <pthread.h>
 
@@ -26,6 +28,17 @@ T& per_thread(Site) {
   thread_local T value;
   return value;
 #endif
+}
+
+// An empty list that keeps its memory between calls, up to a bound. It lasts until this thread
+// passes the same call site again.
+template <class T, class Site>
+std::vector<T>& scratch(Site site) {
+  constexpr size_t kMostBytes = size_t{1} << 20;
+  auto& list = per_thread<std::vector<T>>(site);
+  if (list.capacity() * sizeof(T) > kMostBytes) list = std::vector<T>();
+  list.clear();
+  return list;
 }
 
 }  // namespace flawline

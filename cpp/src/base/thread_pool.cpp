@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "base/error.h"
@@ -57,11 +58,21 @@ void spin_until(const Done& done) {
   while (!done() && now() < end) std::this_thread::yield();
 }
 
+struct Job;
+thread_local Job* current_job = nullptr;  // whose task this thread runs
+
+// A job that a task starts is its job's child. A family has as many threads as its root may use.
 struct Job {
-  Job(const std::function<void(int)>& task, int count, int seats)
-      : task(task), count(count), seats(seats) {}
+  Job(const std::function<void(int)>& task, int count)
+      : task(task),
+        count(count),
+        parent(current_job),
+        root(parent ? parent->root : *this),
+        threads(flawline::threads()),
+        seats(threads - 1) {}
 
   void work() {
+    Job* const outer = std::exchange(current_job, this);
     try {
       for (int index; (index = next++) < count;) {
         task(index);
@@ -71,11 +82,18 @@ struct Job {
       next = count;
       if (!failed.exchange(true)) error = std::current_exception();
     }
+    current_job = outer;
+  }
+
+  bool descends_from(const Job& other) const {
+    return parent && (parent == &other || parent->descends_from(other));
   }
 
   const std::function<void(int)>& task;
   const int count;
-  int seats;  // helpers that may still join
+  Job *const parent, &root;
+  const int threads;
+  int seats;  // of a root: workers that may still join its family
   std::atomic<int> next{0}, helpers{0};
   std::atomic<bool> failed{false};
   std::exception_ptr error;
@@ -84,51 +102,72 @@ struct Job {
 class Pool {
  public:
   void run(Job& job) {
-    {
-      std::lock_guard lock(mutex_);
-      for (; workers_ < job.seats; ++workers_) std::thread([this] { serve(); }).detach();
-      open_.push_back(&job);
-      ++open_count_;
-    }
-    posted_.notify_all();
-    job.work();
-    {
-      std::lock_guard lock(mutex_);
-      close(job);
-    }
-    const auto alone = [&] { return job.helpers == 0; };
-    spin_until(alone);
     std::unique_lock lock(mutex_);
-    left_.wait(lock, alone);
+    for (; workers_ < job.threads - 1; ++workers_) std::thread([this] { serve(); }).detach();
+    open_.push_back(&job);
+    announce(lock);
+    job.work();
+    lock.lock();
+    close(job);
+    // While others finish its tasks, the caller helps with the jobs that those start.
+    while (job.helpers > 0) {
+      Job* child = find([&](const Job& other) { return other.descends_from(job); });
+      child ? help(*child, lock) : await_news(lock);
+    }
   }
 
  private:
-  void close(Job& job) {
-    open_.erase(std::remove(open_.begin(), open_.end(), &job), open_.end());
-    open_count_ = static_cast<int>(open_.size());
+  using Lock = std::unique_lock<std::mutex>;
+
+  template <class Test>
+  Job* find(const Test& suits) const {
+    const auto is_wanted = [&](const Job* job) { return job->next < job->count && suits(*job); };
+    const auto found = std::find_if(open_.rbegin(), open_.rend(), is_wanted);
+    return found == open_.rend() ? nullptr : *found;
+  }
+
+  void close(Job& job) { open_.erase(std::remove(open_.begin(), open_.end(), &job), open_.end()); }
+
+  // Unlocks.
+  void announce(Lock& lock) {
+    ++news_;
+    lock.unlock();
+    changed_.notify_all();
+  }
+
+  void await_news(Lock& lock) {
+    const auto has_changed = [&, known = news_.load()] { return news_ != known; };
+    lock.unlock();
+    spin_until(has_changed);
+    lock.lock();
+    changed_.wait(lock, has_changed);
+  }
+
+  void help(Job& job, Lock& lock, int seats = 0) {
+    ++job.helpers, job.root.seats -= seats;
+    lock.unlock();
+    job.work();
+    lock.lock();
+    job.root.seats += seats;
+    if (--job.helpers > 0) return;
+    announce(lock);
+    lock.lock();
   }
 
   void serve() {
-    for (;;) {
-      spin_until([&] { return open_count_ > 0; });
-      std::unique_lock lock(mutex_);
-      posted_.wait(lock, [&] { return !open_.empty(); });
-      Job& job = *open_.front();
-      ++job.helpers;
-      if (--job.seats == 0) close(job);
-      lock.unlock();
-      job.work();
-      lock.lock();
-      close(job);
-      --job.helpers;
-      left_.notify_all();
+    for (Lock lock(mutex_);;) {
+      if (Job* job = find([](const Job& other) { return other.root.seats > 0; })) {
+        help(*job, lock, 1);
+      } else {
+        await_news(lock);
+      }
     }
   }
 
   std::mutex mutex_;
-  std::condition_variable posted_, left_;
+  std::condition_variable changed_;
   std::vector<Job*> open_;
-  std::atomic<int> open_count_{0};
+  std::atomic<unsigned> news_{0};  // counts the jobs that were posted or left
   int workers_ = 0;
 };
 
@@ -154,6 +193,7 @@ int threads() {
   for (const CallScope* level = scope; level; level = level->outer_) {
     if (level->threads_ > 0) return level->threads_;
   }
+  if (current_job) return current_job->threads;
   if (own_limit > 0) return own_limit;
   if (const int chosen = chosen_threads) return chosen;
   static const int fallback = default_threads();
@@ -185,8 +225,8 @@ void poll_cancel() {
 }
 
 void parallel_for(int count, const std::function<void(int)>& task) {
-  Job job(task, count, std::min(threads(), count) - 1);
-  if (job.seats > 0) {
+  Job job(task, count);
+  if (job.threads > 1 && count > 1) {
     pool().run(job);
   } else {
     job.work();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 
 namespace flawline {
@@ -32,7 +33,15 @@ class CallScope {
 void poll_cancel();
 
 // Runs task(0) to task(count - 1) and rethrows the first exception. The caller works too, so calls
-// may nest, come from many threads, or follow a fork.
+// may nest, come from many threads, or follow a fork. Nested calls share the outermost's threads.
 void parallel_for(int count, const std::function<void(int)>& task);
+
+// The same for many small items: runs task(begin, end) for stretches of `grain` of them.
+template <class Task>
+void parallel_ranges(size_t count, size_t grain, const Task& task) {
+  if (count <= grain) return task(size_t{0}, count);
+  parallel_for(static_cast<int>((count + grain - 1) / grain),
+               [&](size_t k) { task(k * grain, std::min((k + 1) * grain, count)); });
+}
 
 }  // namespace flawline

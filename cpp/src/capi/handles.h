@@ -49,6 +49,13 @@ struct flawline_result : flawline::capi::Tagged<0xF1A3'11E0'0000'0004> {
 
 namespace flawline::capi {
 
-void read_defect(const std::vector<Defect>& defects, int index, flawline_defect& out);
+void read_defect(const Defect& defect, flawline_defect& out);
+
+template <class Defects>
+void read_defect(const Defects& defects, int index, flawline_defect& out) {
+  require(index >= 0 && size_t(index) < defects.size(), "there is no defect ", index, " among ",
+          defects.size());
+  read_defect(defects[index], out);
+}
 
 }  // namespace flawline::capi

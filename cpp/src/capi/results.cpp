@@ -36,11 +36,7 @@ const inspect::Inspection& with_pixels(const flawline_result* result, size_t cou
 
 }  // namespace
 
-void flawline::capi::read_defect(const std::vector<Defect>& defects, int index,
-                                 flawline_defect& out) {
-  require(index >= 0 && size_t(index) < defects.size(), "there is no defect ", index, " among ",
-          defects.size());
-  const Defect& d = defects[index];
+void flawline::capi::read_defect(const Defect& d, flawline_defect& out) {
   // clang-format off
   out = {out.size, static_cast<int32_t>(d.kind), box_of(d.box),
          d.x, d.y, d.score(), d.contrast, d.angle_deg,

@@ -1,5 +1,7 @@
 #include "detect/candidates.h"
 
+#include "base/per_thread.h"
+#include "base/thread_pool.h"
 #include "detect/halos.h"
 #include "detect/regions.h"
 #include "detect/ridges.h"
@@ -34,14 +36,9 @@ class Finder {
       : ops_(ops), options_(options), block_(block), grey_(grey) {}
 
   Candidates find() {
-    std::vector<SpotBin> bins = block_.has_response ? bins_by_model() : std::vector<SpotBin>();
-    for (int channel = 0; block_.has_lines && channel < block_.channels; ++channel) {
-      // A line may be bright in one lighting and dark in another, and is traced by its sign.
-      merge_strongest(found_.fragments.ridges, find_ridges(ops_, options_, block_, channel, grey_),
-                      [](auto& a, auto& b) { return a.strength * b.strength > 0; });
-    }
-    for (int channel = 0; !block_.has_response && channel < block_.channels; ++channel)
-      merge_strongest(bins, bins_by_filter(channel), [](auto&, auto&) { return true; });
+    std::vector<SpotBin> bins;
+    // A small image has fewer blocks than there are threads.
+    parallel_for(2, [&](int task) { task ? void(bins = all_bins()) : add_ridges(); });
     for (Region& region : connected_regions(std::move(bins))) {
       if (lies_apart(bounds_of(region))) {
         measure_region(options_, without_halos(options_, std::move(region)), found_.defects);
@@ -53,6 +50,22 @@ class Finder {
   }
 
  private:
+  void add_ridges() {
+    for (int channel = 0; block_.has_lines && channel < block_.channels; ++channel) {
+      // A line may be bright in one lighting and dark in another, and is traced by its sign.
+      merge_strongest(found_.fragments.ridges, find_ridges(ops_, options_, block_, channel, grey_),
+                      [](auto& a, auto& b) { return a.strength * b.strength > 0; });
+    }
+  }
+
+  std::vector<SpotBin> all_bins() const {
+    if (block_.has_response) return bins_by_model();
+    std::vector<SpotBin> bins;
+    for (int channel = 0; channel < block_.channels; ++channel)
+      merge_strongest(bins, bins_by_filter(channel), [](auto&, auto&) { return true; });
+    return bins;
+  }
+
   template <class Visit>
   void for_each_beyond(const float* row, float threshold, const Visit& visit) const {
     alignas(64) int8_t flags[Block::kColumns];
@@ -61,13 +74,11 @@ class Finder {
   }
 
   std::vector<SpotBin> bins_by_filter(int channel) const {
-    const SpotResponse response(ops_, block_, channel);
-    std::vector<SpotBin> bins;
-    for (int y = 0; y < block_.rows; ++y) {
-      const float* row = response.values + y * Block::kColumns;
-      for_each_beyond(row, float(options_.extent) * response.deviation,
-                      [&](int x) { add_bin(channel, x, y, row[x] / response.deviation, bins); });
-    }
+    auto& bins = scratch<SpotBin>([] {});
+    SpotResponse(ops_, block_, channel)
+        .for_each_beyond(float(options_.extent), [&](int x, int y, float response) {
+          add_bin(channel, x, y, response, bins);
+        });
     return bins;
   }
 
@@ -91,12 +102,10 @@ class Finder {
     const float noise = grey_.noise(channel, column, row);
     if (noise == 0 || !options_.wants(response)) return;
     const double excess = (std::abs(response) / options_.extent - 1) / (options_.area_cap - 1);
-    SpotBin& bin = bins.emplace_back(SpotBin{column,
-                                             row,
-                                             float(response / options_.spot),
-                                             float(4 * std::min(excess, 1.0) / options_.area),
-                                             noise,
-                                             {}});
+    SpotBin& bin = bins.emplace_back();
+    bin.x = column, bin.y = row, bin.noise = noise;
+    bin.strength = float(response / options_.spot);
+    bin.area_share = float(4 * std::min(excess, 1.0) / options_.area);
     const float mean = block_.deviations(channel)[Block::index(x, y)] * noise / 2;
     grey_.differences(channel, column, row, mean, bin.pixels);
   }

@@ -1,6 +1,7 @@
 #include "detect/cluster.h"
 
 #include "base/move_if.h"
+#include "base/thread_pool.h"
 #include "detect/fine_sizes.h"
 #include "detect/halos.h"
 #include "detect/joining.h"
@@ -101,8 +102,10 @@ void drop_covered(std::vector<Defect>& lines, const std::vector<SpotBin>& bins) 
   const PointGrid grid(bins.size(), [&](size_t k) { return bins[k].centre(); });
   drop_mostly(lines, [&](const Station& station) {
     bool covered = false;
-    grid.near(station.at, kCoverPx,
-              [&](size_t k) { covered |= (bins[k].centre() - station.at).length() < kCoverPx; });
+    grid.near(station.at, kCoverPx, [&](size_t k) {
+      const Vec offset = bins[k].centre() - station.at;
+      covered |= offset.dot(offset) < kCoverPx * kCoverPx;
+    });
     return covered;
   });
 }
@@ -114,14 +117,24 @@ class Ownership {
         grid_(stations_.size(), [&](size_t k) { return stations_[k].at; }) {}
 
   // The nearest line within reach, or -1.
-  int owner(const SpotBin& bin, double reach = kOwnReach) const {
+  int owner(const SpotBin& bin, double reach) const {
     int nearest = -1;
     double least = reach * reach;
     grid_.near(bin.centre(), reach, [&](size_t k) {
       const Vec offset = stations_[k].at - bin.centre();
-      if (offset.dot(offset) < least) least = offset.dot(offset), nearest = int(stations_[k].line);
+      nearest = offset.dot(offset) < least ? int(stations_[k].line) : nearest;
+      least = std::min(least, offset.dot(offset));
     });
     return nearest;
+  }
+
+  std::vector<int> owners(const std::vector<SpotBin>& bins, double reach) const {
+    constexpr size_t kTaskBins = 256;
+    std::vector<int> found(bins.size());
+    parallel_ranges(bins.size(), kTaskBins, [&](size_t begin, size_t end) {
+      for (size_t k = begin; k < end; ++k) found[k] = owner(bins[k], reach);
+    });
+    return found;
   }
 
  private:
@@ -158,9 +171,14 @@ void bridge(std::vector<SpotBin>& left_over, const std::vector<std::vector<SpotB
       towards.clear();
       grid.near(bin.centre(), kReach, [&](size_t k) {
         const Vec offset = left_over[k].centre() - bin.centre();
-        if (offset.length() < kReach && std::abs(left_over[k].strength) > 1)
+        if ((offset.dot(offset) < kReach * kReach) & (std::abs(left_over[k].strength) > 1))
           towards.push_back(offset.unit());
       });
+      // Mostly they all lie to one side, within 120 degrees, and then none are opposed.
+      Vec sum;
+      for (const Vec way : towards) sum = sum + way;
+      const auto is_aside = [mean = sum.unit()](Vec way) { return way.dot(mean) < 0.5; };
+      if (std::none_of(towards.begin(), towards.end(), is_aside)) continue;
       const auto opposed = [&](Vec a) {
         return std::any_of(towards.begin(), towards.end(), [&](Vec b) { return a.dot(b) < -0.5; });
       };
@@ -189,28 +207,45 @@ void add_spots_on(const Options& options, const Defect& line, std::vector<SpotBi
   });
 }
 
+// In dense dust one cluster holds thousands of specks.
+void measure_regions(const Options& options, const std::vector<Region>& regions,
+                     std::vector<Defect>& out) {
+  constexpr size_t kTaskRegions = 64;
+  std::vector<std::vector<Defect>> later(regions.empty() ? 0 : (regions.size() - 1) / kTaskRegions);
+  out.reserve(out.size() + regions.size());
+  parallel_ranges(regions.size(), kTaskRegions, [&](size_t begin, size_t end) {
+    std::vector<Defect>& own = begin ? later[begin / kTaskRegions - 1] : out;
+    own.reserve(end - begin);
+    for (size_t k = begin; k < end; ++k) measure_region(options, regions[k], own);
+  });
+  for (auto& some : later) std::move(some.begin(), some.end(), std::back_inserter(out));
+}
+
 // What the lines and the bins of a cluster are.
 std::vector<Defect> defects_of(const Options& options, std::vector<Defect> lines,
                                std::vector<SpotBin> bins) {
   std::vector<Defect> defects;
+  if (lines.empty()) {
+    measure_regions(options, connected_regions(without_halos(options, std::move(bins))), defects);
+    join_collinear(options, defects);
+    return defects;
+  }
   std::vector<SpotBin> blots, others;
   {
     const Ownership ownership(lines);
-    for (const auto& spot : connected_regions(without_halos(options, std::move(bins)))) {
-      const auto owned = std::count_if(
-          spot.begin(), spot.end(), [&](const SpotBin& bin) { return ownership.owner(bin) >= 0; });
+    std::vector<Region> apart;
+    for (Region& spot : connected_regions(without_halos(options, std::move(bins)))) {
+      const std::vector<int> owners = ownership.owners(spot, kOwnReach);
+      const size_t owned = spot.size() - std::count(owners.begin(), owners.end(), -1);
       // A response's area has ridges wherever the pattern that it lost had lines.
       const bool wide = options.halo_px > 0 && spot.size() - owned > kWideAreaBins;
       const bool blot = wide || owned < kLeastOwned * spot.size() ||
                         (spot.size() > kLeastShapedBins && (is_round(spot) || is_wide_bar(spot)));
-      if (blot) measure_region(options, spot, defects);
       auto& heap = blot ? blots : others;
       heap.insert(heap.end(), spot.begin(), spot.end());
+      if (blot) apart.push_back(std::move(spot));
     }
-  }
-  if (lines.empty()) {
-    join_collinear(options, defects);
-    return defects;
+    measure_regions(options, apart, defects);
   }
   drop_covered(lines, blots);
 
@@ -218,13 +253,11 @@ std::vector<Defect> defects_of(const Options& options, std::vector<Defect> lines
   std::vector<SpotBin> left_over;
   // Twice, since a sharpened end may reach bins that the traced one did not.
   for (int pass = 0; pass < 2; ++pass) {
-    const Ownership ownership(lines);
+    const std::vector<int> owners = Ownership(lines).owners(others, kOwnReach + pass);
     owned.assign(lines.size(), {});
     left_over.clear();
-    for (const SpotBin& bin : others) {
-      const int owner = ownership.owner(bin, kOwnReach + pass);
-      (owner < 0 ? left_over : owned[owner]).push_back(bin);
-    }
+    for (size_t k = 0; k < others.size(); ++k)
+      (owners[k] < 0 ? left_over : owned[owners[k]]).push_back(others[k]);
     for (size_t k = 0; k < lines.size(); ++k) sharpen(lines[k], owned[k]);
     if (left_over.empty()) break;
   }

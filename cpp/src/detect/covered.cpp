@@ -1,5 +1,6 @@
 #include "detect/covered.h"
 
+#include "base/per_thread.h"
 #include "base/statistics.h"
 #include "detect/regions.h"
 #include "detect/spots.h"
@@ -28,13 +29,15 @@ std::optional<Region> uncovered(const Options& options, const Region& region, co
       return offset.dot(offset) < reach * reach;
     });
   };
-  std::vector<SpotPixel> rest;
+  auto& rest = scratch<SpotPixel>([] {});
+  rest.resize(4 * region.size());
+  size_t clear = 0;
   for (const SpotBin& bin : region) {
-    for (int k = 0; k < 4; ++k) {
-      if (sign * bin.pixels[k] > options.covered * bin.noise && !is_covered(pixel_of(bin, k).at))
-        rest.push_back(pixel_of(bin, k));
-    }
+    for (int k = 0; k < 4; ++k)
+      rest[clear] = pixel_of(bin, k), clear += sign * bin.pixels[k] > options.covered * bin.noise;
   }
+  const auto hidden = [&](const SpotPixel& pixel) { return is_covered(pixel.at); };
+  rest.erase(std::remove_if(rest.begin(), rest.begin() + clear, hidden), rest.end());
   if (rest.size() < kFewestPixels) return std::nullopt;
   constexpr double kBrighterShare = 0.7;
   std::vector<float> sizes;

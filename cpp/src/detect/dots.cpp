@@ -3,7 +3,9 @@
 #include <numeric>
 #include <utility>
 
+#include "base/per_thread.h"
 #include "base/statistics.h"
+#include "base/thread_pool.h"
 #include "detect/tracing.h"
 
 namespace flawline::detect {
@@ -21,6 +23,7 @@ constexpr double kLeastScatterPx = 0.7;  // of a dot's place
 constexpr size_t kCrowd = 14;
 // With this many neighbours a dot is in no row, however close that row's dots are.
 constexpr size_t kThrong = 3 * kCrowd;
+constexpr size_t kTaskDots = 128;
 
 int square_of(double coordinate) { return static_cast<int>(coordinate) / kDotReach; }
 
@@ -74,23 +77,50 @@ void Dots::index() {
   starts_.assign(static_cast<size_t>(squares_.area()) + 2, 0);
   for (const Dot& dot : dots_) ++starts_[number(dot) + 2];
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-  std::vector<Dot> sorted(dots_.size());
+  auto& sorted = scratch<Dot>([] {});
+  sorted.resize(dots_.size());
   for (const Dot& dot : dots_) sorted[starts_[number(dot) + 1]++] = dot;
-  dots_ = std::move(sorted);
+  dots_.swap(sorted);
+}
+
+// Calls visit(index) for at least the dots between two corners.
+template <class Visit>
+void Dots::within(Vec low, Vec high, const Visit& visit) const {
+  const Box around =
+      Box{square_of(low.x), square_of(low.y), square_of(high.x) + 1, square_of(high.y) + 1}.clipped(
+          squares_);
+  for (int row = around.y0; row < around.y1 && around.x0 < around.x1; ++row) {
+    const uint32_t* starts = &starts_[size_t(row - squares_.y0) * squares_.width()];
+    for (size_t k = starts[around.x0 - squares_.x0]; k < starts[around.x1 - squares_.x0]; ++k)
+      visit(k);
+  }
 }
 
 // Calls visit(index, offset) for the dots within kDotReach.
 template <class Visit>
 void Dots::near(Vec place, const Visit& visit) const {
-  const int x = square_of(place.x), y = square_of(place.y);
-  const Box around = Box{x - 1, y - 1, x + 2, y + 2}.clipped(squares_);
-  for (int row = around.y0; row < around.y1; ++row) {
-    const uint32_t* starts = &starts_[size_t(row - squares_.y0) * squares_.width()];
-    for (size_t k = starts[around.x0 - squares_.x0]; k < starts[around.x1 - squares_.x0]; ++k) {
-      const Vec offset = dots_[k].at - place;
-      if (offset.dot(offset) <= kDotReach * kDotReach && !dots_[k].gone) visit(k, offset);
-    }
-  }
+  // They are listed in batches, with no branch to mispredict.
+  constexpr size_t kBatch = 64;
+  size_t found[kBatch], count = 0;
+  const auto flush = [&] {
+    for (size_t k = 0; k < count; ++k) visit(found[k], dots_[found[k]].at - place);
+    count = 0;
+  };
+  within(place - Vec{kDotReach, kDotReach}, place + Vec{kDotReach, kDotReach}, [&](size_t k) {
+    const Vec offset = dots_[k].at - place;
+    found[count] = k, count += (offset.dot(offset) <= kDotReach * kDotReach) & !dots_[k].gone;
+    if (count == kBatch) flush();
+  });
+  flush();
+}
+
+// Calls visit(index) for the dots that are part of a line.
+template <class Visit>
+void Dots::along(const Defect& line, const Visit& visit) const {
+  const Box box = line.box.grown(int(line.width_px / 2 + kCorridorPx));
+  within({double(box.x0), double(box.y0)}, {double(box.x1), double(box.y1)}, [&](size_t k) {
+    if (lies_on(line, dots_[k].at, dots_[k].contrast)) visit(k);
+  });
 }
 
 bool Dots::follows(const Dot& dot, const Dot& next) const {
@@ -99,17 +129,25 @@ bool Dots::follows(const Dot& dot, const Dot& next) const {
   return dot.contrast * next.contrast > 0 && step.dot(step) < most * most;
 }
 
-void Dots::lengthen(std::vector<size_t>& row) const {
-  while (true) {
+void Dots::lengthen(std::vector<size_t>& row, size_t most) const {
+  while (row.size() < most) {
     const Dot& last = dots_[row.back()];
     const Vec heading =
         (last.at - dots_[row[row.size() - std::min(kHeadingDots, row.size())]].at).unit();
     double nearest = HUGE_VAL;
     size_t next = 0;
-    near(last.at, [&](size_t k, Vec offset) {
+    const double reach = std::min<double>(options_.line_gap_px + last.width_px, kDotReach);
+    const double aside = kCorridorPx + kCorridorSlope * reach;
+    const Vec middle = last.at + heading * (reach / 2);
+    const Vec half{reach / 2 * std::abs(heading.x) + aside,
+                   reach / 2 * std::abs(heading.y) + aside};
+    within(middle - half, middle + half, [&](size_t k) {
+      const Vec offset = dots_[k].at - last.at;
       const double ahead = heading.dot(offset);
-      if (ahead > 1 && ahead < nearest && follows(last, dots_[k]) &&
-          std::abs(heading.cross(offset)) < kCorridorPx + kCorridorSlope * ahead) {
+      if (((ahead > 1) &
+           (std::abs(heading.cross(offset)) < kCorridorPx + kCorridorSlope * ahead)) &&
+          ahead < nearest && follows(last, dots_[k]) && offset.length() <= kDotReach &&
+          !dots_[k].gone) {
         nearest = ahead, next = k;
       }
     });
@@ -171,91 +209,151 @@ Defect Dots::as_line(const std::vector<size_t>& row, double evidence) const {
   return line;
 }
 
+Dots::Row Dots::best_row(size_t seed, size_t most) const {
+  auto &partners = scratch<size_t>([] {}), &row = scratch<size_t>([] {});
+  auto& others = scratch<Vec>([] {});
+  near(dots_[seed].at, [&](size_t k, Vec offset) {
+    others.push_back(offset);
+    if (k != seed && follows(dots_[seed], dots_[k])) partners.push_back(k);
+  });
+  Row best;
+  if (others.size() > kThrong) return best;
+  for (const size_t partner : partners) {
+    const Vec course = (dots_[partner].at - dots_[seed].at).unit();
+    const auto is_aside = [&](Vec other) {
+      return std::abs(course.cross(other)) > 2 * kCorridorPx;
+    };
+    if (size_t(std::count_if(others.begin(), others.end(), is_aside)) > kCrowd) continue;
+    row = {seed, partner};
+    lengthen(row, most);
+    std::reverse(row.begin(), row.end());
+    lengthen(row, most);
+    if (row.size() == most) return {row};
+    if (row.size() < kFewestInRow || row.size() <= best.dots.size()) continue;
+    if (const double own = row_evidence(row); own >= options_.dots) best = {row, own};
+  }
+  return best;
+}
+
+// In a grid, a dot has two more at one step to the side of its row: both one way, or one each way.
+std::optional<Defect> Dots::as_grid(const Defect& line) const {
+  constexpr double kMostDots = 0.7;
+  const auto has_dot = [&](Vec place) {
+    bool found = false;
+    const Vec slack{kCorridorPx, kCorridorPx};
+    within(place - slack, place + slack,
+           [&](size_t k) { found |= (dots_[k].at - place).length() < kCorridorPx; });
+    return found;
+  };
+  std::vector<double> pitches;
+  size_t count = 0;
+  along(line, [&](size_t k) {
+    const Vec at = dots_[k].at, course = foot_on(line.path, at).course;
+    double pitch = HUGE_VAL;
+    near(at, [&](size_t, Vec step) {
+      if (std::abs(course.cross(step)) > 2 * kCorridorPx &&
+          (has_dot(at - step) || has_dot(at + step * 2)))
+        pitch = std::min(pitch, step.length());
+    });
+    ++count;
+    if (pitch < HUGE_VAL) pitches.push_back(pitch);
+  });
+  if (pitches.size() < std::max<double>(kMostDots * count, kFewestInRow - 1)) return std::nullopt;
+  Defect area;
+  area.shape = Shape::kArea, area.strengths.area = line.score(), area.contrast = line.contrast;
+  area.box = line.box.grown(int(quantile(pitches, 0.5) / 2));
+  measure_box(area);
+  return area;
+}
+
 std::vector<Defect> Dots::find_rows() {
   index();
+  // Few dots are in any row, and all threads can find out which.
+  auto& seeds = scratch<uint32_t>([] {});
+  for (uint32_t k = 0; options_.dots > 0 && k < dots_.size(); ++k) {
+    if (dots_[k].fresh) seeds.push_back(k);
+  }
+  std::vector<uint8_t> may_be_in_row(seeds.size());
+  parallel_ranges(seeds.size(), kTaskDots, [&](size_t begin, size_t end) {
+    for (size_t k = begin; k < end; ++k)
+      may_be_in_row[k] = !best_row(seeds[k], kLongestStretch).dots.empty();
+  });
   std::vector<Defect> lines;
-  std::vector<size_t> partners, row;
-  std::vector<Vec> others;
-  for (size_t seed = 0; options_.dots > 0 && seed < dots_.size(); ++seed) {
-    if (!dots_[seed].fresh || dots_[seed].in_row) continue;
-    partners.clear(), others.clear();
-    near(dots_[seed].at, [&](size_t k, Vec offset) {
-      others.push_back(offset);
-      if (k != seed && follows(dots_[seed], dots_[k])) partners.push_back(k);
-    });
-    if (others.size() > kThrong) continue;
-    std::vector<size_t> best;
-    double evidence = 0;
-    for (const size_t partner : partners) {
-      const Vec course = (dots_[partner].at - dots_[seed].at).unit();
-      const auto is_aside = [&](Vec other) {
-        return std::abs(course.cross(other)) > 2 * kCorridorPx;
-      };
-      if (size_t(std::count_if(others.begin(), others.end(), is_aside)) > kCrowd) continue;
-      row = {seed, partner};
-      lengthen(row);
-      std::reverse(row.begin(), row.end());
-      lengthen(row);
-      if (row.size() < kFewestInRow || row.size() <= best.size()) continue;
-      if (const double own = row_evidence(row); own >= options_.dots) best = row, evidence = own;
-    }
-    if (best.empty() || is_in_crowd(best)) continue;
-    for (const size_t k : best) dots_[k].in_row = true;
-    lines.push_back(as_line(best, evidence));
+  for (size_t k = 0; k < seeds.size(); ++k) {
+    if (!may_be_in_row[k] || dots_[seeds[k]].in_row) continue;
+    const auto [row, evidence] = best_row(seeds[k], SIZE_MAX);
+    if (row.empty() || is_in_crowd(row)) continue;
+    for (const size_t member : row) dots_[member].in_row = true;
+    lines.push_back(as_line(row, evidence));
   }
   for (Dot& dot : dots_) dot.fresh = dot.in_row = false;
   return lines;
 }
 
 void Dots::claim(const Defect& line, bool finished) {
-  for (Dot& dot : dots_) {
-    if (lies_on(line, dot.at, dot.contrast)) dot.claimed = true, dot.gone |= finished;
-  }
+  along(line, [&](size_t k) { dots_[k].claimed = true, dots_[k].gone |= finished; });
 }
 
 // The disc round a place that dust is least likely to fill so. Its score may be under 1.
-Defect Dots::cluster_round(Vec centre) const {
+Dots::Cluster Dots::cluster_round(Vec centre) const {
   constexpr double kLeastRadiusPx = 8;  // specks that are closer run together
   constexpr size_t kMostWeighed = 64;   // pits; the evidence of more is plain
-  std::vector<std::pair<double, size_t>> pits;
+  auto& pits = scratch<std::pair<double, size_t>>([] {});
   near(centre, [&](size_t k, Vec offset) {
     if (!dots_[k].claimed) pits.emplace_back(offset.dot(offset), k);
   });
   const size_t weighed = std::min(pits.size(), kMostWeighed);
-  std::partial_sort(pits.begin(), pits.begin() + weighed, pits.end());
-  Defect cluster;
-  cluster.shape = Shape::kArea;
+  if (weighed < pits.size()) std::nth_element(pits.begin(), pits.begin() + weighed, pits.end());
+  std::sort(pits.begin(), pits.begin() + weighed);
+  Cluster cluster;
   Box box;
   for (size_t k = 0; k < weighed; ++k) {
     const Dot& pit = dots_[pits[k].second];
     const int x = static_cast<int>(pit.at.x), y = static_cast<int>(pit.at.y);
     box = box.joined(Box{x, y, x + 1, y + 1}.grown(int(pit.width_px / 2)));
+    if (k + 1 < kFewestPits) continue;
     // The disc is there because of one pit, so that one is no surprise.
     const double area = kPi * std::max(pits[k].first, kLeastRadiusPx * kLeastRadiusPx);
     const double score = surprise(k, area * options_.dust / 1e6) / options_.pits;
-    if (k + 1 >= kFewestPits && score > cluster.score())
-      cluster.strengths.area = score, cluster.box = box, cluster.contrast = pit.contrast;
+    if (score > cluster.score) cluster = {box, score, pit.contrast};
   }
-  measure_box(cluster);
   return cluster;
 }
 
+std::optional<Dots::Cluster> Dots::cluster_at(const Dot& dot, size_t most) const {
+  size_t count = 0;
+  near(dot.at, [&](size_t, Vec) { ++count; });
+  if (count > most) return std::nullopt;
+  if (count < kFewestPits) return Cluster{};
+  const Cluster first = cluster_round(dot.at);
+  if (first.score == 0 || first.score >= 1) return first;
+  // A small cluster may have no pit in its middle.
+  return cluster_round({(first.box.x0 + first.box.x1) / 2.0, (first.box.y0 + first.box.y1) / 2.0});
+}
+
 std::vector<Defect> Dots::find_clusters(int above) {
-  std::vector<Defect> clusters;
+  std::vector<const Dot*> seeds;
   for (Dot& dot : dots_) {
     if (options_.pits == 0 || dot.counted || dot.claimed || dot.at.y >= above) continue;
-    dot.counted = true;
+    dot.counted = true, seeds.push_back(&dot);
+  }
+  // Those in a crowd are left for later, when most of them lie in a cluster already.
+  std::vector<std::optional<Cluster>> found(seeds.size());
+  parallel_ranges(seeds.size(), kTaskDots, [&](size_t begin, size_t end) {
+    for (size_t k = begin; k < end; ++k) found[k] = cluster_at(*seeds[k], kCrowd);
+  });
+  std::vector<Defect> clusters;
+  for (size_t k = 0; k < seeds.size(); ++k) {
     // Well inside a cluster, a pit can add nothing to it.
-    const int x = static_cast<int>(dot.at.x), y = static_cast<int>(dot.at.y);
+    const int x = static_cast<int>(seeds[k]->at.x), y = static_cast<int>(seeds[k]->at.y);
     if (!clusters.empty() && clusters.back().box.holds(Box{x, y, x, y}.grown(kDotReach / 2)))
       continue;
-    size_t count = 0;
-    near(dot.at, [&](size_t, Vec) { ++count; });
-    if (count < kFewestPits) continue;
-    Defect cluster = cluster_round(dot.at);
-    // A small cluster may have no pit in its middle.
-    if (cluster.score() > 0 && cluster.score() < 1) cluster = cluster_round({cluster.x, cluster.y});
-    if (cluster.score() < 1) continue;
+    const Cluster best = found[k] ? *found[k] : *cluster_at(*seeds[k], SIZE_MAX);
+    if (best.score < 1) continue;
+    Defect cluster;
+    cluster.shape = Shape::kArea;
+    cluster.box = best.box, cluster.strengths.area = best.score, cluster.contrast = best.contrast;
+    measure_box(cluster);
     if (!clusters.empty() && clusters.back().box.overlaps(cluster.box)) {
       join_clusters(clusters.back(), cluster);
     } else {

@@ -20,6 +20,8 @@ class Dots {
   void add(const Defect& speck);
   // The rows that hold a dot that was added since the last call. Each is a line.
   std::vector<Defect> find_rows();
+  // The area that such a line stands for, if it is one row of a regular grid of dots.
+  std::optional<Defect> as_grid(const Defect& line) const;
   // The dots along a line are no pits. Those of a finished one are forgotten.
   void claim(const Defect& line, bool finished);
   // Looks once round each dot above a row, and forgets those far above. Each find is an area.
@@ -33,13 +35,29 @@ class Dots {
     bool fresh = true, in_row = false, claimed = false, gone = false, counted = false;
   };
   void index();
+  struct Row {
+    std::vector<size_t> dots;
+    double evidence = 0;
+  };
+  template <class Visit>
+  void within(Vec low, Vec high, const Visit& visit) const;
   template <class Visit>
   void near(Vec place, const Visit& visit) const;
+  template <class Visit>
+  void along(const Defect& line, const Visit& visit) const;
   bool follows(const Dot& dot, const Dot& next) const;
-  void lengthen(std::vector<size_t>& row) const;
+  void lengthen(std::vector<size_t>& row, size_t most) const;
+  // Empty if the seed is in none. A row that reaches `most` dots is cut short, and not weighed.
+  Row best_row(size_t seed, size_t most) const;
   double row_evidence(const std::vector<size_t>& row) const;
   bool is_in_crowd(const std::vector<size_t>& row) const;
-  Defect cluster_round(Vec centre) const;
+  struct Cluster {
+    Box box;
+    double score = 0, contrast = 0;
+  };
+  Cluster cluster_round(Vec centre) const;
+  // Nothing if over `most` dots lie near.
+  std::optional<Cluster> cluster_at(const Dot& dot, size_t most) const;
   Defect as_line(const std::vector<size_t>& row, double evidence) const;
 
   const Options& options_;

@@ -52,7 +52,6 @@ void Gatherer::add_start(Defect line) {
 
 void Gatherer::follow(const View& view, Line& line) const {
   if (options_.tail == 0) return void(line.front.ended = line.back.ended = true);
-  if (line.is_followed()) return;
   if (line.channel < 0) line.channel = fit_profile(view, line.defect);
   for (int end = 0; end < 2; ++end, line.reverse()) {
     Tail& tail = line.back;
@@ -118,9 +117,21 @@ void Gatherer::merge_lines() {
   for (Line& line : lines_) line.changed = false;
 }
 
+// A row is looked at in each band until it is finished, since the rows below it come later.
+void Gatherer::take_out_grids() {
+  std::vector<Line> rows;
+  move_if(lines_, rows, [&](const Line& line) {
+    std::optional<Defect> area = line.is_dotted ? dots_.as_grid(line.defect) : std::nullopt;
+    if (area) add_cluster(std::move(*area));
+    return area.has_value();
+  });
+}
+
 void Gatherer::absorb_spots(const Defect& line) {
   constexpr double kDashElongation = 2, kDashSlackPx = 2;
+  const Box near = line.box.grown(int(line.width_px) + kSamePx);
   const auto is_part = [&](const Defect& spot) {
+    if (!near.overlaps(spot.box)) return false;
     const bool dash = spot.shape == Shape::kSpot && spot.width_px < line.width_px + kDashSlackPx &&
                       spot.length_px > kDashElongation * spot.width_px;
     return (spot.kind == Kind::kSpeck || dash) && lies_on(line, {spot.x, spot.y}, spot.contrast);
@@ -142,10 +153,15 @@ void Gatherer::add_cluster(Defect cluster) {
 }
 
 Gatherer::Finished Gatherer::advance(const View& view, const std::vector<Box>& open) {
-  for (Defect& row : dots_.find_rows()) add_line(std::move(row));
+  for (Defect& row : dots_.find_rows()) add_line(std::move(row)), lines_.back().is_dotted = true;
+  take_out_grids();
   // Twice, since a line that has gained an end must be followed from there.
   for (int round = 0; round < 2; ++round) {
-    parallel_for(static_cast<int>(lines_.size()), [&](int k) { follow(view, lines_[k]); });
+    std::vector<Line*> open_ended;
+    for (Line& line : lines_) {
+      if (!line.is_followed()) open_ended.push_back(&line);
+    }
+    parallel_for(static_cast<int>(open_ended.size()), [&](int k) { follow(view, *open_ended[k]); });
     merge_lines();
   }
   const auto is_behind = [&](const Box& box, int rows) {
@@ -172,6 +188,7 @@ Gatherer::Finished Gatherer::advance(const View& view, const std::vector<Box>& o
   }
   // A dot that is still to be looked at may gather others from this far above it.
   move_if(clusters_, finished.wholes, [&](auto& one) { return is_behind(one.box, 3 * kDotReach); });
+  finished.spots.reserve(spots_.size());
   move_if(spots_, finished.spots, [&](auto& one) { return is_behind(one.box, kTailReach); });
   return finished;
 }

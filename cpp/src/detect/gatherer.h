@@ -39,7 +39,7 @@ class Gatherer {
     int channel = -1;  // once its profile is measured
     Tail front = {}, back = {};
     bool changed = true;
-    bool was_hint = false;
+    bool was_hint = false, is_dotted = false;
 
     void reverse();
     bool is_followed() const { return front.ended && back.ended; }
@@ -48,6 +48,7 @@ class Gatherer {
   void follow(const View& view, Line& line) const;
   static bool merge(Line& whole, const Line& other);
   void merge_lines();
+  void take_out_grids();
   void absorb_spots(const Defect& line);
   void add_cluster(Defect cluster);
 

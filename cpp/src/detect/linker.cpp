@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/disjoint_sets.h"
+#include "base/per_thread.h"
 
 namespace flawline::detect {
 namespace {
@@ -15,8 +16,10 @@ constexpr int kRowsInBand = kBand / kLinkCell;
 }  // namespace
 
 std::vector<Fragments> Linker::add_band(int band, const std::vector<Fragments>& blocks) {
+  std::vector<Cluster> clusters = link(band, blocks);
   std::vector<Fragments> complete;
-  for (Cluster& cluster : link(band, blocks)) {
+  complete.reserve(clusters.size());
+  for (Cluster& cluster : clusters) {
     if (cluster.columns.empty()) {
       complete.push_back(std::move(cluster.fragments));
     } else {
@@ -56,10 +59,11 @@ std::vector<Linker::Cluster> Linker::link(int band, const std::vector<Fragments>
   struct Member {
     bool used = false;
     bool spans_bands = false;
-    size_t bins = 0, ridges = 0;
+    uint32_t bins = 0, ridges = 0;
     int cluster = -1;
   };
-  std::vector<Member> members(count);
+  auto& members = scratch<Member>([] {});
+  members.resize(count);
   DisjointSets sets(count);
   for (int k = 0; k < first; ++k) {
     members[k].spans_bands = true;
@@ -70,10 +74,13 @@ std::vector<Linker::Cluster> Linker::link(int band, const std::vector<Fragments>
   }
   for_each_fragment([&](int cell, auto&) { ++members[cell].bins; },
                     [&](int cell, auto&) { ++members[cell].ridges; });
-  std::vector<int> cells;
-  for (int cell = first + stride; cell < count; ++cell) {
-    if (!members[cell].bins && !members[cell].ridges) continue;
-    cells.push_back(cell);
+  auto& cells = scratch<int>([] {});
+  cells.resize(count);
+  size_t used = 0;
+  for (int cell = first + stride; cell < count; ++cell)
+    cells[used] = cell, used += (members[cell].bins | members[cell].ridges) != 0;
+  cells.resize(used);
+  for (const int cell : cells) {
     members[cell].used = true;
     for (const int other : {cell - stride - 1, cell - stride, cell - stride + 1, cell - 1}) {
       if (members[other].used) sets.join(other, cell);
@@ -87,12 +94,13 @@ std::vector<Linker::Cluster> Linker::link(int band, const std::vector<Fragments>
 
   // Most sets are a few ridge points of noise, and are not worth the memory of a cluster.
   std::vector<Cluster> clusters;
+  clusters.reserve(first + cells.size() / 2);
   const auto cluster_of = [&](int member) -> Cluster* {
     Member& root = members[sets.root(member)];
     if (!root.spans_bands && !root.bins && root.ridges < kFewestRidges) return nullptr;
     if (root.cluster < 0) {
       root.cluster = static_cast<int>(clusters.size());
-      clusters.emplace_back();
+      clusters.emplace_back().top = band * kBand;
       clusters.back().fragments.bins.reserve(root.bins);
       clusters.back().fragments.ridges.reserve(root.ridges);
     }
@@ -100,11 +108,13 @@ std::vector<Linker::Cluster> Linker::link(int band, const std::vector<Fragments>
   };
   for (int k = 0; k < first; ++k) {
     Cluster& into = *cluster_of(k);
+    into.top = std::min(into.top, earlier[k].top);
     into.fragments.absorb(std::move(earlier[k].fragments));
     into.cells.insert(into.cells.end(), earlier[k].cells.begin(), earlier[k].cells.end());
   }
   for (const int cell : cells) {
     Cluster* into = cluster_of(cell);
+    members[cell].cluster = members[sets.root(cell)].cluster;
     if (!into || !members[sets.root(cell)].spans_bands) continue;
     const int column = (cell - first) % stride - 1, row = (cell - first) / stride - 1;
     const int x = column * kLinkCell, y = band * kBand + row * kLinkCell;
@@ -112,9 +122,12 @@ std::vector<Linker::Cluster> Linker::link(int band, const std::vector<Fragments>
     if (row == kRowsInBand - 1) into->columns.push_back(column);
   }
   for_each_fragment(
-      [&](int cell, const SpotBin& bin) { cluster_of(cell)->fragments.bins.push_back(bin); },
+      [&](int cell, const SpotBin& bin) {
+        clusters[members[cell].cluster].fragments.bins.push_back(bin);
+      },
       [&](int cell, const RidgePoint& point) {
-        if (Cluster* into = cluster_of(cell)) into->fragments.ridges.push_back(point);
+        if (const int k = members[cell].cluster; k >= 0)
+          clusters[k].fragments.ridges.push_back(point);
       });
   return clusters;
 }
@@ -135,6 +148,21 @@ std::vector<Box> Linker::open_lines() const {
       box = box.joined({2 * point.x, 2 * point.y, 2 * point.x + 2, 2 * point.y + 2});
   }
   return boxes;
+}
+
+bool Linker::is_open_above(int row) const {
+  return std::any_of(open_.begin(), open_.end(), [&](auto& cluster) { return cluster.top < row; });
+}
+
+std::vector<SpotBin> Linker::open_bins(int top, int bottom) const {
+  std::vector<SpotBin> found;
+  for (const Cluster& cluster : open_) {
+    if (cluster.top >= bottom) continue;
+    for (const SpotBin& bin : cluster.fragments.bins) {
+      if (2 * bin.y >= top && 2 * bin.y < bottom) found.push_back(bin);
+    }
+  }
+  return found;
 }
 
 std::vector<std::vector<RidgePoint>> Linker::open_ridges(int top, int bottom) const {

@@ -20,6 +20,9 @@ class Linker {
   std::vector<Box> take_open_cells(int row);
   // Round the ridge points of each unfinished cluster that has enough of them for a line.
   std::vector<Box> open_lines() const;
+  // Whether an unfinished cluster starts in a band above a row; and their bins between two rows.
+  bool is_open_above(int row) const;
+  std::vector<SpotBin> open_bins(int top, int bottom) const;
   // For each unfinished cluster that has ridge points from `top` to `bottom`, those from `top` on.
   std::vector<std::vector<RidgePoint>> open_ridges(int top, int bottom) const;
 
@@ -28,6 +31,7 @@ class Linker {
     Fragments fragments;
     std::vector<Box> cells;
     std::vector<int> columns;  // of its cells in the latest row
+    int top = 0;               // the first row of its first band
   };
   std::vector<Cluster> link(int band, const std::vector<Fragments>& blocks);
 

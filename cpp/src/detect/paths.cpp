@@ -46,9 +46,10 @@ Foot foot_on(const Path& path, Vec point) {
     const Vec segment = path[k + 1] - path[k], offset = point - path[k];
     const double squared = segment.dot(segment);
     const double share = squared > 0 ? std::clamp(segment.dot(offset) / squared, 0.0, 1.0) : 0;
-    const double distance = (offset - segment * share).length();
-    if (distance < foot.distance) foot = {distance, k, segment};
+    const Vec miss = offset - segment * share;
+    if (miss.dot(miss) < foot.distance) foot = {miss.dot(miss), k, segment};
   }
+  foot.distance = std::sqrt(foot.distance);
   foot.course = foot.course.unit();
   return foot;
 }

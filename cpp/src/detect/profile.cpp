@@ -1,8 +1,11 @@
 #include "detect/profile.h"
 
+#include <Eigen/Core>
 #include <optional>
 
+#include "base/per_thread.h"
 #include "base/statistics.h"
+#include "base/thread_pool.h"
 #include "detect/paths.h"
 #include "detect/tracing.h"
 
@@ -12,8 +15,9 @@ namespace {
 // A path is centred piece by piece: short ones follow a curve, and long ones see a faint line.
 constexpr double kPiecePx[] = {20, 60};
 constexpr size_t kMostPieces = 96;  // that are measured for a width
-constexpr double kStationPx = 2;    // along the line, over which its brightness is one
-constexpr double kStepPx = 0.25;    // across it
+constexpr size_t kTaskPieces = 8;
+constexpr double kStationPx = 2;  // along the line, over which its brightness is one
+constexpr double kStepPx = 0.25;  // across it
 constexpr double kMostShiftPx = 2.5;
 // From the line's edge to its flanks, which give the level beside it; and their width.
 constexpr double kFlankGapPx = 3, kFlankPx = 4;
@@ -33,15 +37,15 @@ struct Piece {
 // The shape that is expected across a line.
 class Bell {
  public:
-  explicit Bell(double width_px) : reach_(std::max(width_px, 2.0)) {}
-  double reach() const { return reach_; }
+  explicit Bell(double width_px) : steepness_(1 / std::pow(std::max(width_px, 2.0), 2)) {}
+  double steepness() const { return steepness_; }
   double operator()(double across) const {
-    const double fall = std::max(1 - across * across / (reach_ * reach_), 0.0);
+    const double fall = std::max(1 - across * across * steepness_, 0.0);
     return fall * fall;
   }
 
  private:
-  double reach_;
+  double steepness_;  // one over the square of its reach
 };
 
 // A mean without dust. A median would be a whole grey level.
@@ -49,8 +53,16 @@ float level_of(std::vector<float>& values, double noise) {
   constexpr double kMostDeviations = 3;
   const float middle = quantile(values, 0.5), most = float(kMostDeviations * noise);
   double sum = 0;
-  for (const float value : values) sum += std::clamp(value - middle, -most, most);
+  for (const float value : values) sum += std::min(std::max(value - middle, -most), most);
   return middle + float(sum / values.size());
+}
+
+// Whole numbers x, from and to, that hold all for which first + x * slope lies between two bounds.
+std::pair<int, int> span(double first, double slope, double low, double high) {
+  constexpr double kFar = 1 << 20, kLeastSlope = 1e-6;
+  if (std::abs(slope) < kLeastSlope) return {0, int(kFar)};
+  const auto [from, to] = std::minmax({(low - first) / slope, (high - first) / slope});
+  return {int(std::clamp(from, 0.0, kFar)), int(std::clamp(to + 2, 0.0, kFar))};
 }
 
 Piece cut_piece(const View& view, int channel, const Defect& line, Vec from, Vec to) {
@@ -59,22 +71,33 @@ Piece cut_piece(const View& view, int channel, const Defect& line, Vec from, Vec
   const double inner = line.width_px / 2 + kFlankGapPx, outer = inner + kFlankPx;
   const double length = (to - from).length();
   const Window window = view.window(channel, box_along(from, to, outer), line.contrast);
-  std::vector<float> flanks[2];
+  auto &near = scratch<float>([] {}), &far = scratch<float>([] {});  // the flanks
+  const auto most = static_cast<size_t>((length + 2) * (2 * outer + 2)) + 1;
+  near.resize(most), far.resize(most), piece.samples.resize(most);
+  size_t on_near = 0, on_far = 0, inside = 0;
+  const Vec course = piece.course;
   for (int y = window.box.y0; y < window.box.y1; ++y) {
-    for (int x = window.box.x0; x < window.box.x1; ++x) {
-      const Vec offset = Vec{x + 0.5, y + 0.5} - from;
-      const double along = piece.course.dot(offset), across = piece.course.cross(offset);
-      const float value = window.at(x, y);
-      if (along < 0 || along >= length || std::abs(across) > outer || std::isnan(value)) continue;
-      if (std::abs(across) > inner) {
-        flanks[across > 0].push_back(value);
-      } else {
-        piece.samples.push_back({float(along), float(across), value});
-      }
+    const float* row = window.row(y);
+    const Vec start = Vec{window.box.x0 + 0.5, y + 0.5} - from;
+    const auto [along_from, along_to] = span(course.dot(start), course.x, 0, length);
+    const auto [across_from, across_to] = span(course.cross(start), -course.y, -outer, outer);
+    const int end = std::min({along_to, across_to, window.box.width()});
+    // Each pixel is written to all three lists, and kept in one: branches here are mispredicted.
+    for (int x = std::max({along_from, across_from, 0}); x < end; ++x) {
+      const Vec offset = Vec{window.box.x0 + x + 0.5, y + 0.5} - from;
+      const double along = course.dot(offset), across = course.cross(offset);
+      const bool counts =
+          (along >= 0) & (along < length) & (std::abs(across) <= outer) & (row[x] == row[x]);
+      near[on_near] = far[on_far] = row[x];
+      piece.samples[inside] = {float(along), float(across), row[x]};
+      on_near += counts & (across < -inner), on_far += counts & (across > inner);
+      inside += counts & (std::abs(across) <= inner);
     }
   }
-  if (std::min(flanks[0].size(), flanks[1].size()) < length) return piece.samples.clear(), piece;
-  const float left = level_of(flanks[0], piece.noise), right = level_of(flanks[1], piece.noise);
+  const bool is_seen = std::min(on_near, on_far) >= std::max(length, 1.0);
+  near.resize(on_near), far.resize(on_far), piece.samples.resize(is_seen ? inside : 0);
+  if (!is_seen) return piece;
+  const float left = level_of(near, piece.noise), right = level_of(far, piece.noise);
   for (Sample& sample : piece.samples)
     sample.value -= (left + right) / 2 + (right - left) * sample.across / float(inner + outer);
   return piece;
@@ -82,9 +105,11 @@ Piece cut_piece(const View& view, int channel, const Defect& line, Vec from, Vec
 
 std::vector<Piece> cut(const View& view, int channel, const Defect& line, double piece_px) {
   const Path ends = resampled(line.path, std::max(2, int(length_of(line.path) / piece_px + 0.5)));
-  std::vector<Piece> pieces;
-  for (size_t k = 1; k < ends.size(); ++k)
-    pieces.push_back(cut_piece(view, channel, line, ends[k - 1], ends[k]));
+  std::vector<Piece> pieces(ends.size() - 1);
+  parallel_ranges(pieces.size(), kTaskPieces, [&](size_t begin, size_t end) {
+    for (size_t k = begin; k < end; ++k)
+      pieces[k] = cut_piece(view, channel, line, ends[k], ends[k + 1]);
+  });
   return pieces;
 }
 
@@ -96,14 +121,16 @@ struct Crest {
 // Where the line lies in a piece: across by the best fit, and along by its light.
 Crest crest_of(const Piece& piece, const Bell& bell) {
   constexpr int kSteps = static_cast<int>(kMostShiftPx / kStepPx);
-  double fits[2 * kSteps + 1] = {}, norms[2 * kSteps + 1] = {};
+  using Shifts = Eigen::Array<float, round_up(2 * kSteps + 1, 4), 1>;
+  Shifts shifts, sums = Shifts::Zero(), norms = Shifts::Zero();
+  for (int k = 0; k < shifts.size(); ++k) shifts[k] = float((k - kSteps) * kStepPx);
+  const auto steepness = float(bell.steepness());
   for (const Sample& sample : piece.samples) {
-    for (int k = 0; k <= 2 * kSteps; ++k) {
-      const double weight = bell(sample.across - (k - kSteps) * kStepPx);
-      fits[k] += weight * sample.value, norms[k] += weight * weight;
-    }
+    const Shifts weights = (1 - (sample.across - shifts).square() * steepness).max(0.f).square();
+    sums += weights * sample.value, norms += weights.square();
   }
-  for (int k = 0; k <= 2 * kSteps; ++k) fits[k] = norms[k] > 0 ? fits[k] / std::sqrt(norms[k]) : 0;
+  double fits[2 * kSteps + 1];
+  for (int k = 0; k <= 2 * kSteps; ++k) fits[k] = norms[k] > 0 ? sums[k] / std::sqrt(norms[k]) : 0;
   const auto best = std::max_element(std::begin(fits), std::end(fits)) - fits;
   if (best == 0 || best == 2 * kSteps || fits[best] <= 0) return {};
   const double before = fits[best] - fits[best - 1], after = fits[best] - fits[best + 1];
@@ -140,8 +167,12 @@ std::optional<Path> centred(const Defect& line, const std::vector<Piece>& pieces
   const Bell bell(line.width_px);
   Path nodes;
   int balance = 0;
+  std::vector<Crest> crests(pieces.size());
+  parallel_ranges(pieces.size(), kTaskPieces, [&](size_t begin, size_t end) {
+    for (size_t k = begin; k < end; ++k) crests[k] = crest_of(pieces[k], bell);
+  });
   for (size_t k = 0; k < pieces.size(); ++k) {
-    const Crest crest = crest_of(pieces[k], bell);
+    const Crest& crest = crests[k];
     const bool clear = crest.deviations >= kClearDeviations;
     const Vec next = k + 1 < pieces.size() ? pieces[k + 1].from : line.path.back();
     nodes.push_back(clear ? crest.at : (pieces[k].from + next) * 0.5);
@@ -153,7 +184,9 @@ std::optional<Path> centred(const Defect& line, const std::vector<Piece>& pieces
 
 // The line's brightness at each station of a piece. What noise explains of its changes is left out.
 std::vector<double> brightness_along(const Piece& piece, const Bell& bell) {
-  std::vector<double> fits, norms;
+  std::vector<double> fits;
+  auto& norms = scratch<double>([] {});
+  fits.reserve(static_cast<size_t>(kPiecePx[0]));
   double fit = 0, norm = 0;
   for (const Sample& sample : piece.samples) {
     const auto station = static_cast<size_t>(sample.along / kStationPx);
@@ -200,7 +233,7 @@ std::vector<ProfilePoint> profile_of(const Defect& line, const std::vector<Piece
       const double spared = own > most ? most / own : 1;
       const double weight = own * spared * spared * spared / (noise * noise);
       // Each step takes in half of its neighbours.
-      const double place = sample.across / kStepPx + steps, share = place - std::floor(place);
+      const double place = sample.across / kStepPx + steps, share = place - static_cast<int>(place);
       for (const int side : {0, 1}) {
         const double part = weight * (side ? share : 1 - share);
         ProfilePoint& point = points[static_cast<int>(place) + side];
@@ -261,13 +294,11 @@ int clearest_channel(const View& view, const Defect& line) {
 
 int fit_profile(const View& view, Defect& line) {
   const int channel = clearest_channel(view, line);
-  for (const double piece_px : kPiecePx) {
-    if (auto path = centred(line, cut(view, channel, line, piece_px))) {
-      line.path = std::move(*path);
-      break;
-    }
-  }
-  const auto profile = profile_of(line, cut(view, channel, line, kPiecePx[0]));
+  std::vector<Piece> pieces = cut(view, channel, line, kPiecePx[0]);
+  std::optional<Path> path = centred(line, pieces);
+  if (!path) path = centred(line, cut(view, channel, line, kPiecePx[1]));
+  if (path) line.path = std::move(*path), pieces = cut(view, channel, line, kPiecePx[0]);
+  const auto profile = profile_of(line, pieces);
   if (const auto rough = half_height_width(profile, line.width_px))
     line.width_px = std::max(half_height_width(profile, *rough).value_or(*rough), 1.0);
   measure_path(line);

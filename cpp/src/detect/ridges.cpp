@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include "base/per_thread.h"
+
 namespace flawline::detect {
 namespace {
 
@@ -56,30 +58,22 @@ std::optional<double> crest_offset(const Options& options, const Profile& sum, i
                     -0.5, 0.5);
 }
 
-int strongest_direction(const LineResponse& response, int x) {
-  int best = 0;
-  float largest = 0;
-  for (int d = 0; d < simd::kLineDirections; ++d) {
-    const float size = std::abs(response.deviations(d, x));
-    best = size > largest ? d : best;
-    largest = std::max(largest, size);
-  }
-  return best;
-}
-
 }  // namespace
 
 std::vector<RidgePoint> find_ridges(const simd::DetectOps& ops, const Options& options,
                                     const Block& block, int channel, const GreyLevels& grey) {
   LineResponse response(ops, block, channel, options.ridge);
   const float* bins = block.deviations(channel);
-  std::vector<RidgePoint> ridges;
+  auto& ridges = scratch<RidgePoint>([] {});
+  const Direction* directions = &LineResponse::direction(0);
   for (int y = 0; y < block.rows; ++y) {
-    for_each_flag(response.filter_row(y), block.columns, [&](int x) {
-      const int best = strongest_direction(response, x), sum = response.sum(best, x);
+    const int8_t* flags = response.filter_row(y);
+    if (!flags) continue;
+    for_each_flag(flags, block.columns, [&](int x) {
+      const int best = response.strongest_direction(x), sum = response.sum(best, x);
       const int sign = sum > 0 ? 1 : -1, index = Block::index(x, y);
       if (!options.wants(sign)) return;
-      const Direction& direction = LineResponse::direction(best);
+      const Direction& direction = directions[best];
       const auto offset =
           crest_offset(options, {response, direction, bins, index, sign}, sign * sum);
       const int column = block.left + x, row = block.top + y, normal = direction.normal();

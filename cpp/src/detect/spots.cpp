@@ -3,7 +3,9 @@
 #include <bitset>
 #include <tuple>
 
+#include "base/buffer.h"
 #include "base/moments.h"
+#include "base/per_thread.h"
 #include "base/statistics.h"
 #include "detect/covered.h"
 #include "detect/fine_sizes.h"
@@ -22,7 +24,7 @@ constexpr size_t kFaintAreaBins = 64;
 
 // The contrast of the spot's brighter pixels. Not its peak, which may be a glint on a bubble.
 float contrast_of(const Region& region) {
-  std::vector<float> sizes(4 * region.size());
+  float* sizes = per_thread<Buffer<float>>([] {}).reserve(4 * region.size());
   size_t count = 0;
   float strongest = 0;
   for (const SpotBin& bin : region) {
@@ -32,29 +34,25 @@ float contrast_of(const Region& region) {
       count += sizes[count] > kAboveNoise * bin.noise;  // with no branch, which noise would defeat
     }
   }
-  sizes.resize(count);
-  if (sizes.empty()) return strongest;
+  if (!count) return strongest;
   // The filter spreads a bright point over bins that hold only noise.
   constexpr float kSpillShare = 0.1f, kMostNoise = 4, kBrighterShare = 0.8f;
   const float faint = std::min(kSpillShare * strongest, kMostNoise * region[0].noise);
-  sizes.erase(std::remove_if(sizes.begin(), sizes.end(), [&](float size) { return size < faint; }),
-              sizes.end());
-  return quantile(sizes, kBrighterShare);
+  float* end = partition_evenly(sizes, sizes + count, [&](float size) { return !(size < faint); });
+  return quantile(sizes, end, kBrighterShare);
 }
 
 bool in_body(const SpotBin& bin, int k, float contrast) {
-  return bin.pixels[k] != 0 && std::copysign(1.f, bin.strength) * bin.pixels[k] >= contrast / 2;
+  return (bin.pixels[k] != 0) & (std::copysign(1.f, bin.strength) * bin.pixels[k] >= contrast / 2);
 }
 
 std::vector<SpotPixel> body_at(const Region& region, float contrast) {
-  std::vector<SpotPixel> body;
-  body.reserve(4 * region.size());
+  SpotPixel* body = per_thread<Buffer<SpotPixel>>([] {}).reserve(4 * region.size());
+  size_t count = 0;
   for (const SpotBin& bin : region) {
-    for (int k = 0; k < 4; ++k) {
-      if (in_body(bin, k, contrast)) body.push_back(pixel_of(bin, k));
-    }
+    for (int k = 0; k < 4; ++k) body[count] = pixel_of(bin, k), count += in_body(bin, k, contrast);
   }
-  return body;
+  return {body, body + count};
 }
 
 std::vector<SpotPixel> all_pixels(const Region& region) {
@@ -96,7 +94,7 @@ std::vector<Defect> as_specks(const Options& options, const Region& region, floa
     }
   }
   std::vector<Defect> specks;
-  for (const auto& crumb : connected_regions(cores)) {
+  for (const auto& crumb : connected_regions(std::move(cores))) {
     const Defect body = measure_body(body_at(crumb, contrast));
     specks.push_back(shaped(options, crumb, with_fine_sizes(body, region, contrast)));
     if (!is_speck(options, specks.back())) return {};
@@ -180,8 +178,9 @@ bool is_round(const Region& region) {
     if (offset.dot(offset) < shape.minor_variance()) continue;
     reached.set(static_cast<int>((std::atan2(offset.y, offset.x) / kPi + 2) * kSectors / 2) %
                 kSectors);
+    if (reached.count() >= kSectors - 2) return true;
   }
-  return reached.count() >= kSectors - 2;
+  return false;
 }
 
 std::vector<SpotPixel> body_of(const Region& region) {
@@ -191,11 +190,13 @@ std::vector<SpotPixel> body_of(const Region& region) {
 Defect measure_body(const std::vector<SpotPixel>& body) {
   Defect defect;
   double sum = 0;
+  Vec least = body[0].at, most = least;
   for (const auto& [at, value] : body) {
     sum += value;
-    const int x = static_cast<int>(at.x), y = static_cast<int>(at.y);
-    defect.box = defect.box.joined({x, y, x + 1, y + 1});
+    least = {std::min(least.x, at.x), std::min(least.y, at.y)};
+    most = {std::max(most.x, at.x), std::max(most.y, at.y)};
   }
+  defect.box = {int(least.x), int(least.y), int(most.x) + 1, int(most.y) + 1};
   const Moments shape = Moments::of(body, [](const SpotPixel& pixel) { return pixel.at; });
   const Vec axis = Vec::at_angle(shape.angle()), centre{shape.x, shape.y};
   Vec low, high;

@@ -1,5 +1,6 @@
 #include "detect/tails.h"
 
+#include <Eigen/Core>
 #include <utility>
 
 #include "base/statistics.h"
@@ -34,8 +35,8 @@ class Strip {
   float at(int station, double across) const {
     const double place = across + kFan;
     if (place < 0 || place >= 2 * kFan) return NAN;
-    const float* near = &heights_[station * kSide + static_cast<int>(place)];
-    return near[0] + float(place - std::floor(place)) * (near[1] - near[0]);
+    const float* near = &heights_[station * stride_ + static_cast<int>(place)];
+    return near[0] + float(place - static_cast<int>(place)) * (near[1] - near[0]);
   }
 
  private:
@@ -43,44 +44,48 @@ class Strip {
   static int core_reach(double width_px) { return std::max(1, int(width_px / 2 + 0.5)); }
   void normalise(int stations, float least_deviation);
 
-  std::vector<float> heights_;
+  Eigen::ArrayXf heights_;
+  int stride_;  // from one station to the next
 };
 
 Strip::Strip(const Window& window, Vec origin, Vec course, int back, double width_px, float noise) {
   const int stations = back + kAhead, reach = core_reach(width_px), half = aside(width_px);
-  const int side = 2 * half + 1;
+  const int side = round_up(2 * half + 1, 4);
   const Vec normal{-course.y, course.x};
-  std::vector<float> means(stations * side), flanks(means.size());
+  // Each step is one pass over all stations, which lie end to end.
+  using Plane = Eigen::ArrayXf;
+  const int size = stations * side;
+  Plane means(size), second(size), along(size);
+  static_assert(kStationPx == 2);
   for (int k = 0; k < stations * kStationPx; ++k) {
     const Vec middle = origin + course * (k - back * kStationPx + 0.5);
-    for (int u = 0; u < side; ++u)
-      means[k / kStationPx * side + u] += window.at(middle + normal * (u - half)) / kStationPx;
+    window.sample(middle - normal * half, normal, 2 * half + 1,
+                  &(k % 2 ? second : means)[k / 2 * side]);
   }
+  means = (means + second) / kStationPx;
   // A flank is the mean of kFlankPx columns from u, over some stations each way.
   constexpr int kAlong = 2;
   for (int k = 0; k < stations; ++k) {
     const int first = std::max(k - kAlong, 0), end = std::min(k + kAlong + 1, stations);
-    float* flank = &flanks[k * side];
-    for (int j = first; j < end; ++j) {
-      for (int u = 0; u < side; ++u) flank[u] += means[j * side + u] / (kFlankPx * (end - first));
-    }
-    for (int u = 0; u + kFlankPx <= side; ++u) {
-      for (int j = 1; j < kFlankPx; ++j) flank[u] += flank[u + j];
+    for (int u = 0; u < side; u += 4) {
+      Eigen::Array4f sum = Eigen::Array4f::Zero();
+      for (int j = first; j < end; ++j) sum += means.segment<4>(j * side + u);
+      along.segment<4>(k * side + u) = sum * (1.f / (kFlankPx * (end - first)));
     }
   }
+  Plane& flanks = second;
+  flanks = along;
+  for (int j = 1; j < kFlankPx; ++j) flanks.head(size - j) += along.tail(size - j);
+  const int first = half - kFan, count = size - side + kSide;
+  const auto beside = [&](const Plane& plane, int by) { return plane.segment(first + by, count); };
+  heights_ = (beside(means, -reach) + beside(means, reach)) / 2;
+  for (int j = 1 - reach; j < reach; ++j) heights_ += beside(means, j);
   // Flanks that differ by more than noise are a step, and a line must stand above the higher.
   constexpr float kEvenFlanks = 0.25f;  // deviations of a pixel
-  heights_.resize(stations * kSide);
-  for (int k = 0; k < stations; ++k) {
-    for (int u = 0; u < kSide; ++u) {
-      const int middle = k * side + half - kFan + u;
-      float core = (means[middle - reach] + means[middle + reach]) / 2;
-      for (int j = 1 - reach; j < reach; ++j) core += means[middle + j];
-      const float left = flanks[middle - reach - 1 - kFlankPx], right = flanks[middle + reach + 2];
-      const float step = std::max(std::abs(left - right) / 2 - kEvenFlanks * noise, 0.f);
-      heights_[k * kSide + u] = core / (2 * reach) - (left + right) / 2 - step;
-    }
-  }
+  const auto left = beside(flanks, -reach - 1 - kFlankPx), right = beside(flanks, reach + 2);
+  heights_ = heights_ / float(2 * reach) - (left + right) / 2 -
+             ((left - right).abs() / 2 - kEvenFlanks * noise).max(0.f);
+  stride_ = side;
   normalise(stations, noise / std::sqrt(2.f * reach * kStationPx + 1));
 }
 
@@ -88,31 +93,46 @@ Strip::Strip(const Window& window, Vec origin, Vec course, int back, double widt
 void Strip::normalise(int stations, float least_deviation) {
   constexpr int kRun = 3, kOwnPx = 3;
   constexpr float kMedianSize = 0.6745f;  // of a unit normal
-  std::vector<float> sizes;
+  float sizes[(kMostBack + kAhead) / kRun * kSide];
+  int count = 0;
   for (int k = 0; k + kRun <= stations; k += kRun) {
     for (int u = 0; u < kSide; ++u) {
       float sum = 0;
-      for (int j = k; j < k + kRun; ++j) sum += heights_[j * kSide + u];
-      if (std::abs(u - kFan) > kOwnPx && sum == sum) sizes.push_back(std::abs(sum));
+      for (int j = k; j < k + kRun; ++j) sum += heights_[j * stride_ + u];
+      sizes[count] = std::abs(sum), count += (std::abs(u - kFan) > kOwnPx) & (sum == sum);
     }
   }
   const float measured =
-      sizes.empty() ? 0 : quantile(sizes, 0.5) / (kMedianSize * std::sqrt(float{kRun}));
-  for (float& height : heights_) height /= std::max(measured, least_deviation);
+      !count ? 0 : quantile(sizes, sizes + count, 0.5) / (kMedianSize * std::sqrt(float{kRun}));
+  heights_ *= 1 / std::max(measured, least_deviation);
 }
 
 // The log of the odds that a station is on a tail, which there is faint, a dot, or a gap.
-double evidence_of(float height) {
+double log_odds(float height) {
   constexpr float kFaint = 1.1f, kDot = 3;                // deviations
   constexpr float kFaintShare = 0.55f, kDotShare = 0.1f;  // of a tail's stations
   constexpr float kMost = 3;                              // so that one speck of dust is no tail
-  constexpr float kUnseen = -0.1f;
-  if (std::isnan(height)) return kUnseen;
   const auto odds = [&](float mean) {
     return std::exp(mean * (std::min(height, kClearEnd) - mean / 2));
   };
   const float gap_share = 1 - kFaintShare - kDotShare;
   return std::min(std::log(gap_share + kFaintShare * odds(kFaint) + kDotShare * odds(kDot)), kMost);
+}
+
+// The same from a table, since a tail takes hundreds.
+double evidence_of(float height) {
+  constexpr float kUnseen = -0.1f;
+  constexpr float kLowest = -10;  // deviations, from where nothing changes
+  constexpr int kSteps = 64, kSize = int(kClearEnd - kLowest) * kSteps + 2;
+  static const auto table = [] {
+    std::array<float, kSize> odds{};
+    for (int k = 0; k < kSize; ++k) odds[k] = float(log_odds(kLowest + float(k) / kSteps));
+    return odds;
+  }();
+  if (std::isnan(height)) return kUnseen;
+  const float place = (std::min(std::max(height, kLowest), kClearEnd) - kLowest) * kSteps;
+  const int k = static_cast<int>(place);
+  return table[k] + (place - k) * (table[k + 1] - table[k]);
 }
 
 struct Course {
@@ -148,6 +168,12 @@ Ray best_ray(const Options& options, const Strip& strip, const Course& course, i
   constexpr double kRecoveryPx = 12;
   // Rays part by a line's width in this many pixels, and then each has its own luck.
   constexpr double kPartingPx = 12;
+  static const auto luck = [] {
+    std::array<double, kAhead> by_station{};
+    for (int k = 0; k < kAhead; ++k)
+      by_station[k] = std::log1p((k + 0.5) * kStationPx / kPartingPx);
+    return by_station;
+  }();
   Ray best;
   for (int step = -kSlopeSteps; step <= kSlopeSteps; ++step) {
     const double deviations = 3.0 * step / kSlopeSteps;
@@ -159,7 +185,7 @@ Ray best_ray(const Options& options, const Strip& strip, const Course& course, i
       sum += evidence_of(strip.at(back + k, ray.across(course, along)));
       if (sum <= most) continue;
       most = sum, last = k + 1;
-      const double evidence = sum - deviations * deviations / 2 - std::log1p(along / kPartingPx);
+      const double evidence = sum - deviations * deviations / 2 - luck[k];
       if (evidence > ray.evidence) ray.evidence = evidence, ray.stations = last;
     }
     if (ray.evidence > best.evidence) best = ray;

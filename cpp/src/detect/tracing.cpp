@@ -1,8 +1,7 @@
 #include "detect/tracing.h"
 
-#include <numeric>
-
 #include "base/moments.h"
+#include "base/per_thread.h"
 #include "base/statistics.h"
 #include "detect/point_grid.h"
 
@@ -17,6 +16,7 @@ constexpr double kGapAlignment = 0.97;  // and of 14
 constexpr float kClear = 9;             // deviations, where clipping is complete
 constexpr double kFilterReach = 14;     // pixels that the filter sees past a clear line's end
 constexpr double kBearingPx = 20;  // the chord that weighs as much as the filters' own directions
+constexpr float kLeastLevel = 2;   // deviations across a line. Its ends have over half of this.
 constexpr double kEchoPx = 5;      // beside a line, within which a second crest is its own
 
 struct Member {
@@ -33,32 +33,41 @@ class Tracer {
         grid_(ridges.size(), [&](size_t k) { return ridges[k].at; }),
         claimed_(ridges.size()) {}
 
-  // In order along the line; empty if the seed already belongs to one.
-  Trace follow(size_t seed) {
-    if (claimed_[seed]) return {};
+  // In order along the line; empty if that is too short, or the seed already belongs to one.
+  // It lasts until the next call.
+  Trace& follow(size_t seed) {
+    trace_.clear();
+    if (claimed_[seed]) return trace_;
     claimed_[seed] = true;
-    Trace trace{{0, &ridges_[seed]}};
-    for (const int sense : {1, -1}) walk(ridges_[seed], sense, trace);
-    std::stable_sort(trace.begin(), trace.end(),
+    trace_.push_back({0, &ridges_[seed]});
+    for (const int sense : {1, -1}) walk(ridges_[seed], sense, trace_);
+    if (trace_.size() < kFewestRidges) trace_.clear();
+    std::stable_sort(trace_.begin(), trace_.end(),
                      [](auto& a, auto& b) { return a.along < b.along; });
-    return trace;
+    return trace_;
   }
 
  private:
   // The unclaimed points of the next stride, after a gap if need be.
-  std::vector<size_t> next_stride(Vec at, Vec heading, float strength) const {
-    std::vector<size_t> found;
+  bool find_stride(Vec at, Vec heading, float strength) {
+    std::vector<size_t>& found = stride_;
+    found.clear();
     for (const double reach : {kStride, max_gap_ + kStride}) {
       double nearest = HUGE_VAL;
-      grid_.near(at + heading * (reach / 2), reach / 2 + 2 * kCorridor, [&](size_t k) {
+      const double aside = kCorridor + kCorridorSlope * reach, along = reach / 2 + 1;
+      const Vec middle = at + heading * (reach / 2);
+      const Vec half{along * std::abs(heading.x) + aside * std::abs(heading.y),
+                     along * std::abs(heading.y) + aside * std::abs(heading.x)};
+      grid_.within(middle - half, middle + half, [&](size_t k) {
         const RidgePoint& point = ridges_[k];
         const double ahead = heading.dot(point.at - at);
-        if (claimed_[k] || point.strength * strength < 0 || ahead < -0.5 || ahead > reach ||
-            std::abs(heading.cross(point.at - at)) > kCorridor + kCorridorSlope * ahead ||
-            std::abs(heading.dot(point.direction)) <
-                (ahead > kStride ? kGapAlignment : kMinAlignment)) {
+        // One branch for all, since each test alone is as good as random.
+        if (claimed_[k] | (point.strength * strength < 0) | (ahead < -0.5) | (ahead > reach) |
+            (std::abs(heading.cross(point.at - at)) > kCorridor + kCorridorSlope * ahead) |
+            (std::abs(heading.dot(point.direction)) < kMinAlignment)) {
           return;
         }
+        if (ahead > kStride && std::abs(heading.dot(point.direction)) < kGapAlignment) return;
         found.push_back(k);
         nearest = std::min(nearest, ahead);
       });
@@ -68,20 +77,21 @@ class Tracer {
       found.erase(std::remove_if(found.begin(), found.end(), too_far), found.end());
       // On a clear line a gap is longer than it looks.
       if (!found.empty() && nearest > max_gap_ - 2 * kFilterReach && std::abs(strength) > kClear)
-        return {};
-      if (!found.empty()) break;
+        return false;
+      if (!found.empty()) return true;
     }
-    return found;
+    return false;
   }
 
   void walk(const RidgePoint& seed, int sense, Trace& trace) {
     Vec at = seed.at, heading = seed.direction * sense;
-    std::vector<Vec> nodes{at};
+    std::vector<Vec>& nodes = scratch<Vec>([] {});
+    nodes.push_back(at);
     double travelled = 0;
-    for (std::vector<size_t> stride; !(stride = next_stride(at, heading, seed.strength)).empty();) {
+    while (find_stride(at, heading, seed.strength)) {
       Vec sum, bearing;
       double weight = 0, farthest = 0;
-      for (const size_t k : stride) {
+      for (const size_t k : stride_) {
         const RidgePoint& point = ridges_[k];
         const double ahead = heading.dot(point.at - at), size = point.strength * point.strength;
         claimed_[k] = true;
@@ -105,10 +115,9 @@ class Tracer {
       const Vec course = (nodes[k] - nodes[k - 1]).unit();
       grid_.near(nodes[k], kStride, [&](size_t other) {
         const Vec offset = ridges_[other].at - nodes[k];
-        if (offset.length() < kStride && std::abs(course.cross(offset)) < kEchoPx &&
-            std::abs(course.dot(ridges_[other].direction)) > kMinAlignment) {
-          claimed_[other] = true;
-        }
+        claimed_[other] |= (offset.dot(offset) < kStride * kStride) &
+                           (std::abs(course.cross(offset)) < kEchoPx) &
+                           (std::abs(course.dot(ridges_[other].direction)) > kMinAlignment);
       });
     }
   }
@@ -116,12 +125,14 @@ class Tracer {
   const std::vector<RidgePoint>& ridges_;
   const double max_gap_;
   PointGrid grid_;
-  std::vector<bool> claimed_;
+  std::vector<uint8_t> claimed_;
+  Trace& trace_ = scratch<Member>([] {});
+  std::vector<size_t>& stride_ = scratch<size_t>([] {});
 };
 
 template <class Value>
 float median_of(const Trace& trace, const Value& value) {
-  std::vector<float> values;
+  auto& values = scratch<float>([] {});
   for (const Member& member : trace) values.push_back(value(*member.point));
   return quantile(values, 0.5);
 }
@@ -130,7 +141,7 @@ float median_of(const Trace& trace, const Value& value) {
 // the stretch whose own bins are most clearly above half of the line's level.
 void trim(Trace& trace) {
   // In deviations. The level is capped, since a bright line's tail may be far dimmer than it.
-  constexpr float kLeastLevel = 2, kMostLevel = 4, kTailShare = 0.2f;
+  constexpr float kMostLevel = 4, kTailShare = 0.2f;
   constexpr double kFreeGapPx = 3, kGapCost = 0.2;  // deviations a pixel
   const float usual = median_of(trace, [](auto& p) { return p.across; });
   const float level = std::max(std::clamp(usual, kLeastLevel, kMostLevel), kTailShare * usual);
@@ -142,7 +153,8 @@ void trim(Trace& trace) {
     sum += std::min(trace[k].point->across, 2 * level) - level / 2;
     if (sum > best) best = sum, best_begin = begin, best_end = k + 1;
   }
-  trace = Trace(trace.begin() + best_begin, trace.begin() + best_end);
+  trace.resize(best_end);
+  trace.erase(trace.begin(), trace.begin() + best_begin);
 }
 
 double evidence_of(const Trace& trace, double floor) {
@@ -174,7 +186,8 @@ bool may_hold_line(const Options& options, const std::vector<RidgePoint>& ridges
   Box bins;
   for (const RidgePoint& point : ridges) {
     evidence += std::max(std::abs(point.strength) - options.line_floor, 0.0);
-    if (point.across > 0) bins = bins.joined({point.x, point.y, point.x + 1, point.y + 1});
+    if (point.across > kLeastLevel / 2)
+      bins = bins.joined({point.x, point.y, point.x + 1, point.y + 1});
   }
   return ridges.size() >= kFewestRidges && evidence >= options.hint * options.line &&
          2 * Vec{double(bins.width()), double(bins.height())}.length() >= options.line_min_px;
@@ -227,15 +240,13 @@ void measure_path(Defect& defect) {
 std::vector<Defect> trace_lines(const Options& options, const std::vector<RidgePoint>& ridges) {
   std::vector<Defect> lines;
   if (!may_hold_line(options, ridges)) return lines;
-  std::vector<size_t> seeds(ridges.size());
-  std::iota(seeds.begin(), seeds.end(), 0);
-  std::stable_sort(seeds.begin(), seeds.end(), [&](size_t a, size_t b) {
-    return std::abs(ridges[a].strength) > std::abs(ridges[b].strength);
-  });
+  auto& seeds = scratch<std::pair<float, uint32_t>>([] {});  // the strongest first
+  for (uint32_t k = 0; k < ridges.size(); ++k) seeds.emplace_back(-std::abs(ridges[k].strength), k);
+  std::sort(seeds.begin(), seeds.end());
   Tracer tracer(ridges, options.line_gap_px);
-  for (const size_t seed : seeds) {
-    Trace trace = tracer.follow(seed);
-    if (trace.size() < kFewestRidges) continue;
+  for (const auto& [order, seed] : seeds) {
+    Trace& trace = tracer.follow(seed);
+    if (trace.empty() || trace.back().along - trace.front().along < options.line_min_px) continue;
     trim(trace);
     const double score = evidence_of(trace, options.line_floor) / options.line;
     if (score < options.hint || trace.back().along - trace.front().along < options.line_min_px ||

@@ -13,15 +13,10 @@ class Window {
  public:
   Window(const Box& box, std::vector<float> values) : box(box), values_(std::move(values)) {}
 
-  float at(int x, int y) const { return values_[size_t(y - box.y0) * box.width() + x - box.x0]; }
-  // Interpolated. The place must lie a pixel inside the box.
-  float at(Vec place) const {
-    const double u = place.x - 0.5 - box.x0, v = place.y - 0.5 - box.y0;
-    const int x = static_cast<int>(u), y = static_cast<int>(v), stride = box.width();
-    const float* p = &values_[size_t(y) * stride + x];
-    const float right = float(u - x), upper = p[0] + right * (p[1] - p[0]);
-    return upper + float(v - y) * (p[stride] + right * (p[stride + 1] - p[stride]) - upper);
-  }
+  const float* row(int y) const { return &values_[size_t(y - box.y0) * box.width()]; }
+  // Interpolated, at `count` places a step apart. All must lie a pixel inside the box, and
+  // `out` must have room for a multiple of four.
+  void sample(Vec first, Vec step, int count, float* out) const;
 
   const Box box;
 

@@ -1,6 +1,7 @@
 // The stage "expect": what a good part looks like. It is all that one inspector has over another.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 
@@ -20,6 +21,9 @@ class Expectation : public detect::GreyLevels,
  public:
   // Gets ready for the next band; false if that needs rows that are still to come.
   virtual bool prepare(int band, bool at_end) = 0;
+  // Some of what `prepare` will do for this band, to run beside the measuring of the one before.
+  // It changes nothing that the functions below give for that one. Empty if there is no such work.
+  virtual std::function<void()> work_ahead(int /*band*/, bool /*at_end*/) { return {}; }
   // Fills a block of that band, and paints the status of its pixels.
   virtual void expect(detect::Block& block, BlockStatuses& statuses) const = 0;
   // Adds what only the model knows of a defect. False if it is the camera's doing, and no defect.

@@ -146,41 +146,76 @@ void Scan::advance(bool at_end) {
   if (tiles_) tiles_->grow_to(rows_.width(), rows_.height());
   while (inspected_bands_ * kBand < rows_.height() &&
          expectation_->prepare(inspected_bands_, at_end)) {
-    inspect_band(inspected_bands_++);
+    inspect_band(inspected_bands_++, at_end);
   }
 }
 
-void Scan::inspect_band(int band) {
+struct Scan::Findings {
+  explicit Findings(const Box& rows)
+      : rows(rows),
+        count(divide_up(rows.x1, kBlock)),
+        fragments(count),
+        spots(count),
+        lines(count),
+        exceptions(count) {}
+
+  Box block(int k) const {
+    return Box{k * kBlock, rows.y0, (k + 1) * kBlock, rows.y1}.clipped(rows);
+  }
+
+  Box rows;
+  int count;
+  std::vector<detect::Fragments> fragments;
+  std::vector<std::vector<Defect>> spots, lines;
+  std::vector<std::vector<Patch>> exceptions;
+};
+
+Scan::Findings Scan::inspect_blocks(const Box& rows) {
+  Findings found(rows);
+  parallel_for(found.count, [&](int k) {
+    detect::Block block(found.block(k), static_cast<int>(rows_.channels().size()));
+    BlockStatuses statuses(block.pixels);
+    expectation_->expect(block, statuses);
+    found.exceptions[k] = statuses.exceptions(rows_.mask());
+    if (scores_) scores_->add(block, inspector_.detection.spot * inspector_.detection.reach);
+    detect::Candidates candidates = detect::find_candidates(
+        *inspector_.simd.detect, inspector_.detection, block, *expectation_);
+    found.fragments[k] = std::move(candidates.fragments);
+    found.spots[k] = describe_spots(found.lines[k] = std::move(candidates.defects));
+  });
+  return found;
+}
+
+void Scan::measure_band(int band, Findings found) {
+  latest_band_ = {};
+  for (int k = 0; k < found.count; ++k) {
+    ledger_.add(found.block(k), found.exceptions[k]);
+    latest_band_.add(found.block(k), found.exceptions[k]);
+    take(found.spots[k], found.lines[k]);
+  }
+  measure(linker_.add_band(band, found.fragments));
+  start_long_lines();
+  gather(false);
+  crop_early();
+}
+
+void Scan::crop_early() {
+  // A band is cropped while the one above it is still held, for the crops' margins.
+  if (inspected_bands_ * kBand <= kCropRows) return;
+  const int bottom = first_held_row() + 2 * kBand, top = first_held_row() ? bottom - kBand : 0;
+  if (!linker_.is_open_above(bottom)) return early_crops_.clear();
+  early_crops_.add(linker_.open_bins(top, bottom), rows_.channels(), first_held_row());
+}
+
+void Scan::inspect_band(int band, bool at_end) {
   const Box rows = Box{0, band * kBand, rows_.width(), (band + 1) * kBand}.clipped(rows_.area());
   if (scores_ && !whole_ && 2 * scores_->bins.size() > kScoreBudget) scores_.reset();
   if (scores_) scores_->grow_to(rows.x1, rows.y1);
-  const int count = divide_up(rows.x1, kBlock);
-  const auto box_of = [&](int k) {
-    return Box{k * kBlock, rows.y0, (k + 1) * kBlock, rows.y1}.clipped(rows);
-  };
-  std::vector<detect::Fragments> fragments(count);
-  std::vector<std::vector<Defect>> defects(count), lines(count);
-  std::vector<std::vector<Patch>> exceptions(count);
-  parallel_for(count, [&](int k) {
-    detect::Block block(box_of(k), static_cast<int>(rows_.channels().size()));
-    BlockStatuses statuses(block.pixels);
-    expectation_->expect(block, statuses);
-    exceptions[k] = statuses.exceptions(rows_.mask());
-    if (scores_) scores_->add(block, inspector_.detection.spot * inspector_.detection.reach);
-    detect::Candidates found = detect::find_candidates(*inspector_.simd.detect,
-                                                       inspector_.detection, block, *expectation_);
-    fragments[k] = std::move(found.fragments);
-    defects[k] = describe_spots(lines[k] = std::move(found.defects));
-  });
-  latest_band_ = {};
-  for (int k = 0; k < count; ++k) {
-    ledger_.add(box_of(k), exceptions[k]);
-    latest_band_.add(box_of(k), exceptions[k]);
-    take(defects[k], lines[k]);
-  }
-  measure(linker_.add_band(band, fragments));
-  start_long_lines();
-  gather(false);
+  Findings found = inspect_blocks(rows);
+  // Each of the two has steps for one thread, during which the others help with the other.
+  const auto ahead =
+      rows.y1 < rows_.height() ? expectation_->work_ahead(band + 1, at_end) : nullptr;
+  parallel_for(ahead ? 2 : 1, [&](int k) { k ? ahead() : measure_band(band, std::move(found)); });
   add_models_own(expectation_->take_defects(band));
   show_scene(false);
   while (tiles_ && tiles_->next_row_end() + kTileLag <= rows.y0) {
@@ -194,12 +229,25 @@ void Scan::inspect_band(int band) {
 }
 
 void Scan::measure(std::vector<detect::Fragments> clusters) {
-  std::vector<std::vector<Defect>> defects(clusters.size()), lines(clusters.size());
-  parallel_for(static_cast<int>(clusters.size()), [&](int k) {
-    lines[k] = detect::measure_cluster(inspector_.detection, std::move(clusters[k]));
-    defects[k] = describe_spots(lines[k]);
+  // Most clusters are one speck, which is too little for a task.
+  constexpr size_t kTaskFragments = 200;
+  std::vector<size_t> starts{0};
+  for (size_t k = 0, fragments = 0; k < clusters.size(); ++k) {
+    fragments += clusters[k].size();
+    if (fragments >= kTaskFragments || k + 1 == clusters.size())
+      starts.push_back(k + 1), fragments = 0;
+  }
+  const int tasks = static_cast<int>(starts.size()) - 1;
+  std::vector<std::vector<Defect>> spots(tasks), lines(tasks);
+  parallel_for(tasks, [&](int task) {
+    lines[task].reserve(starts[task + 1] - starts[task]);
+    for (size_t k = starts[task]; k < starts[task + 1]; ++k) {
+      for (Defect& defect : detect::measure_cluster(inspector_.detection, std::move(clusters[k])))
+        lines[task].push_back(std::move(defect));
+    }
+    spots[task] = describe_spots(lines[task]);
   });
-  for (size_t k = 0; k < clusters.size(); ++k) take(defects[k], lines[k]);
+  for (int task = 0; task < tasks; ++task) take(spots[task], lines[task]);
 }
 
 std::vector<Defect> Scan::describe_spots(std::vector<Defect>& defects) const {
@@ -220,8 +268,12 @@ void Scan::start_long_lines() {
   constexpr int kEvery = 2;  // bands
   if (!gatherer_ || inspected_bands_ % kEvery) return;
   const int bottom = (inspected_bands_ - 1) * kBand, top = bottom - kEvery * kBand;
-  for (const auto& ridges : linker_.open_ridges(top - detect::kLinkCell, bottom)) {
-    for (Defect& line : detect::trace_lines(inspector_.detection, ridges)) {
+  const auto open = linker_.open_ridges(top - detect::kLinkCell, bottom);
+  std::vector<std::vector<Defect>> traced(open.size());
+  parallel_for(static_cast<int>(open.size()),
+               [&](int k) { traced[k] = detect::trace_lines(inspector_.detection, open[k]); });
+  for (std::vector<Defect>& lines : traced) {
+    for (Defect& line : lines) {
       if (line.score() >= 1 && line.box.y0 >= top - detect::kLinkCell / 2 && line.box.y0 < bottom)
         gatherer_->add_start(std::move(line));
     }
@@ -264,6 +316,10 @@ void Scan::show_scene(bool is_last) {
 Crop Scan::crop_of(const Defect& defect) const {
   const int first_row = first_held_row();
   Box box = defect.box;
+  if (box.y0 < first_row) {
+    Crop early = early_crops_.of(defect);
+    if (!early.pixels.empty() && (early.box.holds(box) || box.y1 <= first_row)) return early;
+  }
   // Shrunk to fit, a long line would vanish; a stretch of it says more.
   constexpr int kHalf = Crop::kMaxSide / 2 - 8;
   if (!defect.path.empty() && std::max(box.width(), box.height()) > 2 * kHalf) {
@@ -280,32 +336,37 @@ bool Scan::has_room_for_crop(const Defect& defect) const {
 }
 
 void Scan::describe(std::vector<Defect>& defects) const {
-  std::vector<Defect> kept;
-  kept.reserve(defects.size());
-  for (Defect& defect : defects) {
+  std::vector<Defect> artefacts;
+  move_if(defects, artefacts, [&](Defect& defect) {
     if (defect.kind != Kind::kChip)
       defect.kind = classify::kind_of(defect.shape, detect::is_speck(inspector_.detection, defect));
     defect.box = defect.box.clipped(rows_.area());
     defect.complete_sizes(inspector_.pixel_size);
     if (has_room_for_crop(defect)) defect.crop = crop_of(defect);
-    if (expectation_->describe(defect)) kept.push_back(std::move(defect));
-  }
-  defects = std::move(kept);
+    return !expectation_->describe(defect);
+  });
 }
 
 void Scan::report(std::vector<Defect>& defects) {
   for (Defect& defect : defects) {
     // Minor ones stop at nine tenths of the list.
     const size_t most = inspector_.max_defects;
-    if (evidence_.defects.size() >= most - (is_minor(defect) ? most / 10 : 0)) {
+    if (evidence_.defects.size() + listed_.size() >= most - (is_minor(defect) ? most / 10 : 0)) {
       unlisted_ += defect.label != kNuisance || defect.score() >= 1;
       continue;
     }
     if (!has_room_for_crop(defect)) defect.crop = {};
     crop_bytes_ += 2 * (defect.crop.pixels.size() + defect.crop.expected.size());
     if (tiles_) tiles_->add(defect);
-    evidence_.defects.push_back(std::move(defect));
+    listed_.push_back(std::move(defect));
   }
+}
+
+void Scan::hand_over_defects() {
+  constexpr size_t kSpare = 16;  // for the model's last
+  if (evidence_.defects.empty()) evidence_.defects.reserve(listed_.size() + kSpare);
+  for (; !listed_.empty(); listed_.pop_front())
+    evidence_.defects.push_back(std::move(listed_.front()));
 }
 
 Health Scan::health() const {
@@ -342,7 +403,9 @@ Inspection Scan::finish() {
     measure(linker_.finish());
     gather(true);
     show_scene(true);
+    hand_over_defects();
     add_models_own(expectation_->conclude(evidence_));
+    hand_over_defects();
     done.readings = expectation_->readings();
   }
   add_doubts();

@@ -6,12 +6,14 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <functional>
 #include <mutex>
 
 #include "classify/labeller.h"
 #include "detect/gatherer.h"
 #include "detect/linker.h"
+#include "inspect/early_crops.h"
 #include "inspect/inspector.h"
 #include "inspect/score_map.h"
 
@@ -56,7 +58,7 @@ class Scan {
   // Inspects a whole scan, in place if it can, instead of push and finish.
   Inspection inspect(const Image& image, const ImageView& ignore);
   // Those that are complete so far. The list only grows.
-  const std::vector<Defect>& defects() const { return evidence_.defects; }
+  const std::deque<Defect>& defects() const { return listed_; }
   Health health() const;
 
  private:
@@ -64,7 +66,13 @@ class Scan {
   void check(const Image& rows, const ImageView& ignore) const;
   void append(const Image& rows, const ImageView& ignore);
   void advance(bool at_end);
-  void inspect_band(int band);
+  // What the blocks of a band showed.
+  struct Findings;
+  void inspect_band(int band, bool at_end);
+  Findings inspect_blocks(const Box& rows);
+  void measure_band(int band, Findings found);
+  void crop_early();
+  void hand_over_defects();
   void measure(std::vector<detect::Fragments> clusters);
   // Describes what needs no more measuring, and leaves the lines that are still to be followed.
   std::vector<Defect> describe_spots(std::vector<Defect>& defects) const;
@@ -95,6 +103,9 @@ class Scan {
   std::function<void(const classify::Scene&)> onlooker_;
   Ledger ledger_, latest_band_;
   std::optional<ScoreMap> scores_;
+  EarlyCrops early_crops_;
+  // Not a vector, whose growth would now and then hold up a push while it moves them all.
+  std::deque<Defect> listed_;
   Evidence evidence_;
   int inspected_bands_ = 0;
   size_t unlisted_ = 0, crop_bytes_ = 0;

@@ -30,7 +30,10 @@ std::vector<Patch> patches_of(const Box& block, const std::vector<uint8_t>& plan
     }
     auto next = above.begin();
     for (int x = 0, end; x < width; x = end) {
-      for (end = x + 1; end < width && row[end] == row[x];) ++end;
+      constexpr int kWord = 8;
+      end = x + 1;
+      while (end + kWord <= width && !std::memcmp(row + end - 1, row + end, kWord)) end += kWord;
+      while (end < width && row[end] == row[x]) ++end;
       const Patch run{{block.x0 + x, y, block.x0 + end, y + 1}, causes[row[x]]};
       if (run.cause == &inspected()) continue;
       while (next != above.end() && patches[*next].box.x0 < run.box.x0) ++next;

@@ -115,22 +115,47 @@ struct FlatField {
   const float* offset;
 };
 
-// Of 8 x 8 bins.
-struct CellSummary {
-  float sum, least, most;
-  float roughness;  // the sum of 48 absolute differences between bins two rows apart
+constexpr int kRunCells = 32;
+
+// Of cells of 8 x 8 bins, side by side.
+struct CellSummaries {
+  float sum[kRunCells], least[kRunCells], most[kRunCells];
+  float roughness[kRunCells];  // the sum of 48 absolute differences between bins two rows apart
+};
+
+// Along a row of bins. The background lies `share` of the way from `above` to `below`.
+struct Ground {
+  const float *above, *below, *scale;
+  float share;
+};
+
+constexpr int kTrendTerms = 6;
+
+struct TrendSamples {
+  const float *x, *y, *levels;
+  int count;
 };
 
 // A bin is the mean of 2 x 2 corrected pixels.
 struct SurfaceOps {
   void (*bin_rows)(const uint8_t* upper, const uint8_t* lower, int bits, FlatField flat, int bins,
                    float* out);
-  // For up to 32 cells side by side.
-  void (*summarise_cells)(const float* bins, ptrdiff_t stride, int cells, CellSummary* out);
-  // bins = (bins - background) * scale, and 0 for NaN; the background lies `share` of the way from
-  // `above` to `below`.
-  void (*standardise)(float* bins, const float* above, const float* below, float share,
-                      const float* scale, int count);
+  // The same, and then `standardise`, in one pass.
+  void (*bin_and_standardise)(const uint8_t* upper, const uint8_t* lower, int bits, FlatField flat,
+                              const Ground& ground, int bins, float* out);
+  // Of 8 rows of bins, kRunCells cells long. Only the first `cells` mean anything.
+  void (*summarise_cells)(const float* bins, int cells, CellSummaries* out);
+  // bins = (bins - background) * scale, and 0 for NaN.
+  void (*standardise)(float* bins, const Ground& ground, int count);
+  // The mean of those of 1 to 64 values that lie near their median: within `distances` times the
+  // median distance from it, or within `least`. None may be NaN.
+  float (*robust_mean)(const float* values, int count, float distances, float least);
+  // Of a quadratic in x and y, with the terms 1, x, y, xx, xy, yy. `count` is padded.
+  // out[i] = levels[i] - the quadratic
+  void (*misses)(const TrendSamples& samples, const float* terms, float* out);
+  // The normal equations for the misses that are no larger than `reach`, nor NaN.
+  void (*normal_equations)(const TrendSamples& samples, const float* misses, float reach,
+                           float (*products)[kTrendTerms], float* sums);
   // The value of this rank among 1 to 64 values, none of them NaN.
   float (*select)(const float* values, int count, int rank);
   // The middle one of five rows, at each position.
@@ -145,22 +170,52 @@ constexpr int kLineTriples = 5;
 constexpr int kLineDirections = 16;
 constexpr int kLineRun = 64;  // bins that are filtered at once
 
+// The steps from a triple's middle to its ends. They run along an axis or a diagonal, or bend
+// between.
+struct Triple {
+  int back_x, back_y, ahead_x, ahead_y;
+};
+constexpr int kTripleShapes = 8;
+constexpr Triple kTriples[kTripleShapes] = {{1, 0, 1, 0},   {1, 0, 1, 1},  {1, 1, 1, 1},
+                                            {0, 1, 1, 1},   {0, 1, 0, 1},  {0, 1, -1, 1},
+                                            {-1, 1, -1, 1}, {-1, 0, -1, 1}};
+constexpr int kMostRowBins = 4 * kLineRun;
+
 struct LineFilter {
   int offsets[kLineTriples];
   int8_t threshold;
 };
 
+constexpr int kDirectionRun = 16;
+
+struct SmallSizes {
+  float sum;
+  int count;
+};
+
 struct DetectOps {
   // The bins in steps of 1 / `steps`, clipped to 8 steps.
   void (*coarsen)(const float* bins, float steps, int count, int8_t* out);
-  // The 3 x 3 binomial filter around each of `bins`, at unit gain for white noise.
-  void (*smooth)(const float* bins, ptrdiff_t stride, int count, float* out);
-  // out[i] = coarse[i - back] + coarse[i] + coarse[i + ahead]
-  void (*triple_sums)(const int8_t* coarse, int back, int ahead, int count, int8_t* out);
+  // The 3 x 3 binomial filter around each of `bins`, at unit gain for white noise. `count` is whole
+  // runs. Returns the largest size.
+  float (*smooth)(const float* bins, ptrdiff_t stride, int count, float* out);
+  // For each shape s: out[s * plane + i] = the triple of `coarse` around i. `count` is whole runs.
+  void (*triple_sums)(const int8_t* coarse, ptrdiff_t stride, int count, ptrdiff_t plane,
+                      int8_t* out);
   // For each direction d: sums[d * count + i] = the sum of triples[i + offset] over its offsets.
-  // excess[i] = the most that any |sum| exceeds its threshold, or 0. `count` is whole runs.
-  void (*line_sums)(const int8_t* triples, const LineFilter* filters, int count, int8_t* sums,
+  // excess[i] = the most that any |sum| exceeds its threshold, or 0. `count` is whole runs, up to
+  // kMostRowBins. False if there is no excess.
+  bool (*line_sums)(const int8_t* triples, const LineFilter* filters, int count, int8_t* sums,
                     int8_t* excess);
+  // The excess of sums that line_sums gave earlier, against other thresholds.
+  bool (*line_excess)(const int8_t* sums, const LineFilter* filters, int count, int8_t* excess);
+  // For each of kDirectionRun of those sums, the first direction d with the greatest |sum| *
+  // scales[d].
+  void (*strongest_directions)(const int8_t* sums, int count, const float* scales, int32_t* out);
+  // totals[d] += the sizes of the first `used` of direction d's sums, each clipped to `limit`.
+  void (*add_sizes)(const int8_t* sums, int count, int used, uint8_t limit, int* totals);
+  // The sum of the sizes that are over 0 and under `limit`, and their number.
+  SmallSizes (*small_sizes)(const float* values, int count, float limit);
   // flags[i] = |values[i]| > threshold
   void (*flag_beyond)(const float* values, float threshold, int count, int8_t* flags);
 };

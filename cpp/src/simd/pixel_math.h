@@ -19,6 +19,11 @@ FLAWLINE_SHARED float between(float from, float to, float share) {
   return from + share * (to - from);
 }
 
+// With the terms 1, x, y, xx, xy and yy.
+FLAWLINE_SHARED float quadratic(const float* terms, float x, float y) {
+  return terms[0] + x * (terms[1] + terms[3] * x + terms[4] * y) + y * (terms[2] + terms[5] * y);
+}
+
 // The network's input; `scale` is one over the noise. The root keeps both faint scratches and the
 // shapes of bright bubbles within reach of 8-bit arithmetic. An unknown background is NaN.
 FLAWLINE_SHARED float network_input(float pixel, float background, float scale) {

@@ -8,9 +8,9 @@ namespace flawline::simd::FLAWLINE_LEVEL {
 namespace {
 
 // A Pair holds two neighbouring pixels, which saves the shuffles that would separate them.
-template <class Pair>
+template <class Pair, class Finish>
 void bin(const uint8_t* __restrict upper, const uint8_t* __restrict lower, FlatField flat, int bins,
-         float* __restrict out) {
+         float* __restrict out, const Finish finish) {
   constexpr int kBits = 4 * sizeof(Pair), kMask = (1 << kBits) - 1;
   const auto column_sums = [&](int i, int& left, int& right) {
     Pair a, b;
@@ -23,28 +23,60 @@ void bin(const uint8_t* __restrict upper, const uint8_t* __restrict lower, FlatF
   if (!flat.gain) {
     for (int i = 0; i < bins; ++i) {
       column_sums(i, left, right);
-      out[i] = 0.25f * (left + right);
+      out[i] = finish(i, 0.25f * (left + right));
     }
     return;
   }
   const float* __restrict gain = flat.gain, * __restrict offset = flat.offset;
   for (int i = 0; i < bins; ++i) {
     column_sums(i, left, right);
-    out[i] = 0.5f * (corrected(0.5f * left, gain[2 * i], offset[2 * i]) +
-                     corrected(0.5f * right, gain[2 * i + 1], offset[2 * i + 1]));
+    out[i] = finish(i, 0.5f * (corrected(0.5f * left, gain[2 * i], offset[2 * i]) +
+                               corrected(0.5f * right, gain[2 * i + 1], offset[2 * i + 1])));
   }
 }
 
 void bin_rows(const uint8_t* upper, const uint8_t* lower, int bits, FlatField flat, int bins,
               float* out) {
-  (bits == 8 ? bin<uint16_t> : bin<uint32_t>)(upper, lower, flat, bins, out);
+  const auto as_it_is = [](int, float bin) { return bin; };
+  bits == 8 ? bin<uint16_t>(upper, lower, flat, bins, out, as_it_is)
+            : bin<uint32_t>(upper, lower, flat, bins, out, as_it_is);
 }
 
-void summarise_cells(const float* bins, ptrdiff_t stride, int cells, CellSummary* out) {
-  alignas(64) float sums[256], lows[256], highs[256], roughness[256];
-  for (int i = 0; i < 8 * cells; i += kLanes) {
+struct Standardised {
+  Ground ground;
+  float operator()(int i, float bin) const {
+    const float above = ground.above[i];
+    const float value = (bin - above - ground.share * (ground.below[i] - above)) * ground.scale[i];
+    return value == value ? value : 0;
+  }
+};
+
+void bin_and_standardise(const uint8_t* upper, const uint8_t* lower, int bits, FlatField flat,
+                         const Ground& ground, int bins, float* out) {
+  bits == 8 ? bin<uint16_t>(upper, lower, flat, bins, out, Standardised{ground})
+            : bin<uint32_t>(upper, lower, flat, bins, out, Standardised{ground});
+}
+
+void standardise(float* __restrict bins, const Ground& ground, int count) {
+  const Standardised standardised{ground};
+  for (int i = 0; i < count; ++i) bins[i] = standardised(i, bins[i]);
+}
+
+// Combines each eight neighbours, in three steps that each take whole packets.
+template <class Combine>
+void fold_cells(const float* __restrict values, float* __restrict out, const Combine& combine) {
+  alignas(64) float twos[4 * kRunCells], fours[2 * kRunCells];
+  for (int i = 0; i < 4 * kRunCells; ++i) twos[i] = combine(values[2 * i], values[2 * i + 1]);
+  for (int i = 0; i < 2 * kRunCells; ++i) fours[i] = combine(twos[2 * i], twos[2 * i + 1]);
+  for (int i = 0; i < kRunCells; ++i) out[i] = combine(fours[2 * i], fours[2 * i + 1]);
+}
+
+void summarise_cells(const float* bins, int cells, CellSummaries* out) {
+  constexpr int kStride = 8 * kRunCells;
+  alignas(64) float sums[kStride], lows[kStride], highs[kStride], roughness[kStride];
+  for (int i = 0; i < kStride; i += kLanes) {
     Floats rows[8];
-    for (int k = 0; k < 8; ++k) rows[k] = load(bins + k * stride + i);
+    for (int k = 0; k < 8; ++k) rows[k] = load(bins + k * kStride + (i < 8 * cells ? i : 0));
     Floats sum = rows[0], low = sum, high = sum, rough = all(0);
     for (int k = 1; k < 8; ++k) {
       sum = padd(sum, rows[k]);
@@ -54,46 +86,90 @@ void summarise_cells(const float* bins, ptrdiff_t stride, int cells, CellSummary
     }
     store(sums + i, sum), store(lows + i, low), store(highs + i, high), store(roughness + i, rough);
   }
-  for (int cell = 0; cell < cells; ++cell) {
-    const auto half = [&](const float* values, int k) {
-      return pload<Packet4f>(values + 8 * cell + 4 * k);
-    };
-    out[cell] = {predux(padd(half(sums, 0), half(sums, 1))),
-                 predux_min(pmin(half(lows, 0), half(lows, 1))),
-                 predux_max(pmax(half(highs, 0), half(highs, 1))),
-                 predux(padd(half(roughness, 0), half(roughness, 1)))};
-  }
+  const auto plus = [](float a, float b) { return a + b; };
+  fold_cells(sums, out->sum, plus);
+  fold_cells(lows, out->least, [](float a, float b) { return lesser(a, b); });
+  fold_cells(highs, out->most, [](float a, float b) { return greater(a, b); });
+  fold_cells(roughness, out->roughness, plus);
 }
 
-void standardise(float* __restrict bins, const float* __restrict above,
-                 const float* __restrict below, float share, const float* __restrict scale,
-                 int count) {
-  for (int i = 0; i < count; ++i) {
-    const float value = (bins[i] - above[i] - share * (below[i] - above[i])) * scale[i];
-    bins[i] = value == value ? value : 0;
-  }
-}
+constexpr int kMostSelected = 64;
 
 // Counting has no branches to mispredict, which is what a partition spends its time on.
-float select(const float* values, int count, int rank) {
-  constexpr int kMost = 64;
-  alignas(64) float padded[kMost];
-  for (int i = 0; i < kMost; ++i) padded[i] = HUGE_VALF;
-  memcpy(padded, values, count * sizeof(float));
-  constexpr int kPackets = kMost / kLanes < 4 ? kMost / kLanes : 4;
-  Floats best = all(-HUGE_VALF);
-  for (int first = 0; first < count; first += kPackets * kLanes) {
-    Floats own[kPackets], below[kPackets];
-    for (int p = 0; p < kPackets; ++p)
-      own[p] = load(padded + first + p * kLanes), below[p] = all(0);
-    for (int k = 0; k < count; ++k) {
-      for (int p = 0; p < kPackets; ++p)
-        below[p] = padd(below[p], pand(pcmp_lt(all(padded[k]), own[p]), all(1)));
-    }
-    for (int p = 0; p < kPackets; ++p)
-      best = pmax(best, pselect(pcmp_le(below[p], all(float(rank))), own[p], best));
+float select_padded(const float* padded, int count, int rank) {
+  alignas(64) int below[kMostSelected] = {};
+  for (int k = 0; k < count; ++k) {
+    for (int i = 0; i < kMostSelected; ++i) below[i] += padded[k] < padded[i];
   }
+  alignas(64) float low[kMostSelected];
+  for (int i = 0; i < kMostSelected; ++i) low[i] = below[i] <= rank ? padded[i] : -HUGE_VALF;
+  Floats best = load(low);
+  for (int i = kLanes; i < kMostSelected; i += kLanes) best = pmax(best, load(low + i));
   return predux_max(best);
+}
+
+void pad(const float* values, int count, float* padded) {
+  for (int i = 0; i < kMostSelected; ++i) padded[i] = HUGE_VALF;
+  memcpy(padded, values, count * sizeof(float));
+}
+
+float select(const float* values, int count, int rank) {
+  alignas(64) float padded[kMostSelected];
+  pad(values, count, padded);
+  return select_padded(padded, count, rank);
+}
+
+float robust_mean(const float* values, int count, float distances, float least) {
+  alignas(64) float padded[kMostSelected], sizes[kMostSelected];
+  pad(values, count, padded);
+  const float middle = select_padded(padded, count, count / 2);
+  for (int i = 0; i < kMostSelected; ++i) sizes[i] = fabsf(padded[i] - middle);
+  const Floats reach = all(greater(distances * select_padded(sizes, count, count / 2), least));
+  Floats sum = all(0), near = all(0);
+  for (int i = 0; i < kMostSelected; i += kLanes) {
+    const Floats is_near = pcmp_le(load(sizes + i), reach);
+    sum = padd(sum, pand(is_near, psub(load(padded + i), all(middle))));
+    near = padd(near, pand(is_near, all(1)));
+  }
+  return middle + predux(sum) / predux(near);
+}
+
+void misses(const TrendSamples& samples, const float* __restrict terms, float* __restrict out) {
+  for (int i = 0, count = samples.count; i < count; ++i)
+    out[i] = samples.levels[i] - quadratic(terms, samples.x[i], samples.y[i]);
+}
+
+void normal_equations(const TrendSamples& samples, const float* misses, float reach,
+                      float (*products)[kTrendTerms], float* sums) {
+  // Each product of two terms is some power of x times some power of y.
+  constexpr int kPowers = 5;
+  constexpr int kOfX[kTrendTerms] = {0, 1, 0, 2, 1, 0}, kOfY[kTrendTerms] = {0, 0, 1, 0, 1, 2};
+  Floats moments[kPowers][kPowers], pulls[kTrendTerms];
+  for (auto& row : moments) {
+    for (Floats& moment : row) moment = all(0);
+  }
+  for (Floats& pull : pulls) pull = all(0);
+  for (int i = 0; i < samples.count; i += kLanes) {
+    const Floats kept = pcmp_le(pabs(load(misses + i)), all(reach));
+    const Floats miss = pand(kept, load(misses + i));
+    Floats x[kPowers] = {pand(kept, all(1))}, y[kPowers] = {all(1)};
+    for (int k = 1; k < kPowers; ++k)
+      x[k] = pmul(x[k - 1], load(samples.x + i)), y[k] = pmul(y[k - 1], load(samples.y + i));
+    for (int a = 0; a < kPowers; ++a) {
+      for (int b = 0; a + b < kPowers; ++b) moments[a][b] = pmadd(x[a], y[b], moments[a][b]);
+    }
+    for (int k = 0; k < kTrendTerms; ++k)
+      pulls[k] = pmadd(pmul(x[kOfX[k]], y[kOfY[k]]), miss, pulls[k]);
+  }
+  float totals[kPowers][kPowers];
+  for (int a = 0; a < kPowers; ++a) {
+    for (int b = 0; a + b < kPowers; ++b) totals[a][b] = predux(moments[a][b]);
+  }
+  for (int k = 0; k < kTrendTerms; ++k) {
+    sums[k] = predux(pulls[k]);
+    for (int j = 0; j < kTrendTerms; ++j)
+      products[k][j] = totals[kOfX[k] + kOfX[j]][kOfY[k] + kOfY[j]];
+  }
 }
 
 void median_of_five(const float* const* rows, int count, float* __restrict out) {
@@ -125,7 +201,8 @@ void network_row(const uint8_t* pixels, int bits, FlatField flat, const float* a
 
 }  // namespace
 
-extern const SurfaceOps kSurfaceOps{bin_rows, summarise_cells, standardise,
-                                    select,   median_of_five,  network_row};
+extern const SurfaceOps kSurfaceOps{
+    bin_rows, bin_and_standardise, summarise_cells, standardise,    robust_mean,
+    misses,   normal_equations,    select,          median_of_five, network_row};
 
 }  // namespace flawline::simd::FLAWLINE_LEVEL

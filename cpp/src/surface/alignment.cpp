@@ -1,6 +1,7 @@
 #include "surface/alignment.h"
 
 #include <Eigen/Cholesky>
+#include <atomic>
 #include <set>
 
 #include "base/thread_pool.h"
@@ -16,6 +17,7 @@ constexpr double kVotingCosine = 0.97, kMatchingCosine = 0.9;  // between two no
 constexpr double kSpacingPx = 2 * kEdgeSquare;                 // of the points along an edge
 constexpr double kVotesAcross = 80;  // squares of the ballot along the part's diagonal
 constexpr size_t kMostVoters = 400, kMostFitted = 800, kMostCandidates = 6;
+constexpr size_t kTaskEdges = 128;
 // So many rows may be missing from a part's start, and it is still placed.
 constexpr double kLostRows = 2048;
 
@@ -38,7 +40,8 @@ Edges at_most(const Edges& edges, size_t most) {
   constexpr double kGolden = 0.6180339887498949;
   Edges kept;
   for (size_t k = 0; k < edges.size(); ++k) {
-    if (std::fmod(k * kGolden, 1) * edges.size() < most) kept.push_back(edges[k]);
+    if ((k * kGolden - double(int64_t(k * kGolden))) * edges.size() < most)
+      kept.push_back(edges[k]);
   }
   return kept;
 }
@@ -108,15 +111,21 @@ Aligner::Aligner(Edges edges, double tolerance_px)
 
 const EdgePoint* Aligner::nearest(Vec place, Vec normal, double reach) const {
   const EdgePoint* found = nullptr;
-  double least = (reach + kSpacingPx) * (reach + kSpacingPx);
-  grid_.near(place, reach + kSpacingPx, [&](size_t k) {
+  double least;
+  const auto weigh = [&](size_t k) {
     const EdgePoint& edge = edges_[k];
     const Vec offset = place - edge.at;
-    if (offset.dot(offset) < least && normal.dot(edge.normal) > kMatchingCosine &&
-        std::abs(offset.dot(edge.normal)) < reach) {
-      least = offset.dot(offset), found = &edge;
-    }
-  });
+    const bool fits =
+        (normal.dot(edge.normal) > kMatchingCosine) & (std::abs(offset.dot(edge.normal)) < reach);
+    const bool nearer = fits & (offset.dot(offset) < least);
+    found = nearer ? &edge : found, least = nearer ? offset.dot(offset) : least;
+  };
+  // Mostly one lies close by, and then no farther one can be the nearest.
+  for (const double radius : {kSpacingPx / 2, reach + kSpacingPx}) {
+    least = radius * radius;
+    grid_.near(place, radius, weigh);
+    if (found) break;
+  }
   return found;
 }
 
@@ -127,9 +136,14 @@ Pose Aligner::step_closer(const Edges& seen, const Pose& pose, double reach, boo
   // The damping holds still what the edges leave free, such as the turn of a round lens.
   Eigen::Matrix4d normal = 0.5 * Eigen::Matrix4d::Identity();
   Eigen::Vector4d pull = Eigen::Vector4d::Zero();
-  for (const EdgePoint& edge : seen) {
-    const Vec place = pose.to_part(edge.at), arm = (place - pivot) * (1 / radius);
-    const EdgePoint* twin = nearest(place, pose.turned_back(edge.normal), reach);
+  std::vector<const EdgePoint*> twins(seen.size());
+  parallel_ranges(seen.size(), kTaskEdges, [&](size_t begin, size_t end) {
+    for (size_t k = begin; k < end; ++k)
+      twins[k] = nearest(pose.to_part(seen[k].at), pose.turned_back(seen[k].normal), reach);
+  });
+  for (size_t k = 0; k < seen.size(); ++k) {
+    const Vec place = pose.to_part(seen[k].at), arm = (place - pivot) * (1 / radius);
+    const EdgePoint* twin = twins[k];
     if (!twin) continue;
     const double miss = twin->normal.dot(place - twin->at);
     const double weight = std::pow(1 - miss * miss / (reach * reach), 2);  // Tukey's
@@ -154,9 +168,14 @@ Pose Aligner::refine(const Edges& seen, Pose pose) const {
 }
 
 int Aligner::matches(const Edges& seen, const Pose& pose, size_t first) const {
-  return static_cast<int>(std::count_if(seen.begin() + first, seen.end(), [&](const auto& edge) {
-    return nearest(pose.to_part(edge.at), pose.turned_back(edge.normal), tolerance_px_);
-  }));
+  std::atomic<ptrdiff_t> count{0};
+  parallel_ranges(seen.size() - first, kTaskEdges, [&](size_t begin, size_t end) {
+    count += std::count_if(
+        seen.begin() + first + begin, seen.begin() + first + end, [&](const auto& edge) {
+          return nearest(pose.to_part(edge.at), pose.turned_back(edge.normal), tolerance_px_);
+        });
+  });
+  return static_cast<int>(count);
 }
 
 int Aligner::expected(const Pose& pose, const Box& box) const {

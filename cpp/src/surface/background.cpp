@@ -1,5 +1,6 @@
 #include "surface/background.h"
 
+#include "base/per_thread.h"
 #include "base/statistics.h"
 #include "base/thread_pool.h"
 #include "surface/lamp.h"
@@ -13,9 +14,10 @@ constexpr float kNoiseFloor = 0.45f;
 // A patch much rougher than the rest of its row is a defect, and must not hide itself.
 constexpr float kMaxNoiseRatio = 2.5f;
 constexpr int kTrendSide = 64, kTrendStep = 32;  // cells
+static_assert(kTrendSide * kTrendSide / 4 <= Trend::Samples::kMost);
 // A trend is fitted to every second cell each way, or to every fourth where there are this many.
 constexpr int kManyCells = 2000;
-constexpr size_t kFewestSamples = 12;  // twice its terms
+constexpr int kFewestSamples = 12;  // twice its terms
 // In deviations of a pixel: a misfit that needs no robust fit, and the least that is a stain.
 constexpr float kNegligibleMisfit = 0.5f, kLeastStain = 0.8f;
 // A stain also exceeds so many times the trend's scatter, and this share of the level.
@@ -80,46 +82,58 @@ void Background::measure_noise(int row) {
   const auto [top, bottom] = window(row + kPatchCells / 2, kPatchCells, cells_.rows());
   std::pair<int, int> spans[kPatchCells];
   for (int r = top; r < bottom; ++r) spans[r - top] = outline_.inner_span(r);
-  std::vector<float> measured(patches, NAN), known, values;
+  std::vector<float> measured(patches, NAN), known;
+  known.reserve(patches);
   for (int patch = 0; patch < patches; ++patch) {
     const auto [left, right] = window(patch * kPatchCells + kPatchCells / 2, kPatchCells, columns_);
-    values.clear();
+    float values[kPatchCells * kPatchCells];
+    int count = 0;
     for (int r = top; r < bottom; ++r) {
-      const auto [first, last] = spans[r - top];
-      for (int c = std::max(left, first); c < std::min(right, last); ++c) {
-        if (!std::isnan(cells_[r][c].noise)) values.push_back(cells_[r][c].noise);
-      }
+      const Cell* cells = cells_[r];
+      const int end = std::min(right, spans[r - top].second);
+      for (int c = std::max(left, spans[r - top].first); c < end; ++c)
+        values[count] = cells[c].noise, count += !std::isnan(cells[c].noise);
     }
-    const int count = static_cast<int>(values.size());
     if (count < 4) continue;
-    known.push_back(measured[patch] = scan_.ops().select(values.data(), count, count / 2));
+    known.push_back(measured[patch] = scan_.ops().select(values, count, count / 2));
   }
   // With nothing to go by, the floor errs towards false alarms.
   const float usual = known.empty() ? 0 : quantile(known, 0.5);
+  scale_by_noise(row, measured, usual);
+}
+
+void Background::scale_by_noise(int row, const std::vector<float>& noises, float usual) {
+  std::vector<float> scales(noises.size() * kPatchCells);
+  for (size_t patch = 0; patch < noises.size(); ++patch) {
+    const float own = noises[patch];
+    const float noise = std::isnan(own) ? usual : std::min(own, kMaxNoiseRatio * usual);
+    std::fill_n(&scales[patch * kPatchCells], kPatchCells,
+                1 / std::max({noise, kNoiseFloor, cells_.blocking(row).least_noise(noise)}));
+  }
   for (int r = row; r < std::min(row + kPatchCells, cells_.rows()); ++r) {
-    std::copy(measured.begin(), measured.end(), noises_[r]);
-    const Blocking& blocking = cells_.blocking(r);
-    const auto [first, last] = spans[r - top];
+    std::copy(noises.begin(), noises.end(), noises_[r]);
+    const auto [first, last] = outline_.inner_span(r);
     std::fill_n(scales_[r], columns_, 0.f);
-    for (int c = first; c < last; ++c) {
-      const float own = measured[c / kPatchCells];
-      const float noise = std::isnan(own) ? usual : std::min(own, kMaxNoiseRatio * usual);
-      scales_[r][c] = 1 / std::max({noise, kNoiseFloor, blocking.least_noise(noise)});
-    }
+    std::copy(scales.begin() + first, scales.begin() + last, scales_[r] + first);
   }
 }
 
 void Background::smooth(int begin, int end) {
   // Two cells of border all round, which repeat the nearest that is known.
   const int rows = end - begin + 4, stride = columns_ + 4;
-  std::vector<float> known(size_t(rows) * stride, NAN), across(size_t(rows) * columns_);
+  auto &known = scratch<float>([] {}), &across = scratch<float>([] {});
+  known.resize(size_t(rows) * stride, NAN), across.resize(size_t(rows) * columns_);
   bool rows_missing = false;
   for (int k = 0; k < rows; ++k) {
     const int row = std::clamp(begin - 2 + k, 0, cells_.rows() - 1);
     const auto [first, last] = outline_.inner_span(row);
     float* line = &known[size_t(k) * stride];
-    for (int c = first; c < last; ++c) line[c + 2] = cells_[row][c].level;
-    fill_gaps(line, stride, 1);
+    const Cell* cells = cells_[row];
+    int gaps = columns_;
+    for (int c = first; c < last; ++c)
+      line[c + 2] = cells[c].level, gaps -= !std::isnan(cells[c].level);
+    if (gaps) fill_gaps(line, stride, 1);
+    if (!gaps) line[0] = line[1] = line[2], line[stride - 1] = line[stride - 2] = line[stride - 3];
     rows_missing |= std::isnan(line[0]);
   }
   for (int c = 0; rows_missing && c < stride; ++c) fill_gaps(&known[c], rows, stride);
@@ -142,30 +156,36 @@ void Background::uncover_stains(int begin, int end, int first_column) {
     return (column - left) * (2.f / kTrendSide) - 1;
   };
   const auto y_of = [&, top = top](int row) { return (row - top) * (2.f / kTrendSide) - 1; };
-  float most_scale = 0;
+  float column_scales[kTrendStep] = {};
   for (int row = begin; row < end; ++row) {
-    for (int c = first_column; c < last_column; ++c)
-      most_scale = std::max(most_scale, scales_[row][c]);
+    const float* scales = scales_[row] + first_column;
+    for (int c = 0; c < last_column - first_column; ++c)
+      column_scales[c] = std::max(column_scales[c], scales[c]);
   }
-  std::vector<Trend::Sample> samples;
-  samples.reserve(kTrendSide * kTrendSide / 4);
+  const float most_scale = *std::max_element(column_scales, column_scales + kTrendStep);
+  Trend::Samples samples;
   const int step = (right - left) * (bottom - top) > kManyCells ? 4 : 2;
   for (int row = top; row < bottom; row += step) {
+    const Cell* cells = cells_[row];
     for (int column = left + row / step % step; column < right; column += step) {
-      const float value = cells_[row][column].level;
-      if (value == value && !outline_.is_dark(value))
-        samples.push_back({x_of(column), y_of(row), value});
+      const float value = cells[column].level;
+      if (value == value && !outline_.is_dark(value)) samples.add(x_of(column), y_of(row), value);
     }
   }
   if (samples.size() < kFewestSamples || most_scale == 0) return;
   const float noise = 1 / most_scale;
-  const Trend trend(samples, kNegligibleMisfit * noise);
+  const Trend trend(scan_.ops(), samples, kNegligibleMisfit * noise);
   const float least_onset = std::max(kLeastStain * noise, kStainScatters * trend.scatter());
   const float central = trend.at(x_of((left + right) / 2), y_of((top + bottom) / 2));
   for (int row = begin; row < end; ++row) {
     float* levels = levels_[row];
-    for (int column = first_column; column < last_column; ++column) {
-      const float expected = trend.at(x_of(column), y_of(row));
+    float trends[kTrendStep];
+    int notable = 0;
+    for (int c = 0; c < kTrendStep; ++c) trends[c] = trend.at(x_of(first_column + c), y_of(row));
+    for (int c = 0; c < last_column - first_column; ++c)
+      notable += !(std::abs(levels[first_column + c] - trends[c]) <= least_onset);
+    for (int column = first_column; notable && column < last_column; ++column) {
+      const float expected = trends[column - first_column];
       const float departure = levels[column] - expected, fall = central - expected;
       // Where the light falls steeply, as in a lens's corners, it falls faster than a quadratic.
       const float steep = (((departure < 0) & (fall > 0)) ? 1.f : kMisfitShare) * std::abs(fall);
@@ -188,18 +208,15 @@ void Background::levels(int row, int first, int count, float* out) const {
   constexpr int kBins = kCell / 2;
   const float* held = row >= 0 && row < settled_ ? levels_[row] : nullptr;
   const auto at = [&](int c) { return held && c >= 0 && c < columns_ ? held[c] : level(row, c); };
-  for (int k = 0, column = first / kBins; k < count; k += kBins, ++column) {
-    const float own = at(column), before = own - at(column - 1), after = at(column + 1) - own;
-    for (int i = 0; i < kBins; ++i) {
-      const float from_centre = (i + 0.5f) / kBins - 0.5f;
-      out[k + i] = own + from_centre * (from_centre < 0 ? before : after);
-    }
+  int column = first / kBins;
+  float own = at(column), before = own - at(column - 1);
+  for (int k = 0; k < count; k += kBins) {
+    const float next = at(++column), after = next - own;
+    const auto from_centre = [](int i) { return (i + 0.5f) / kBins - 0.5f; };
+    for (int i = 0; i < kBins / 2; ++i) out[k + i] = own + from_centre(i) * before;
+    for (int i = kBins / 2; i < kBins; ++i) out[k + i] = own + from_centre(i) * after;
+    own = next, before = after;
   }
-}
-
-std::pair<int, float> Background::cells_around(double y) {
-  const double place = y / kCell - 0.5, above = std::floor(place);
-  return {static_cast<int>(above), static_cast<float>(place - above)};
 }
 
 }  // namespace flawline::surface

@@ -21,10 +21,17 @@ class Background {
 
   // At a cell's centre. The cells just outside the scan are extrapolated.
   float level(int row, int column) const;
+  // Of a settled row.
+  const float* row_of_levels(int row) const { return levels_[row]; }
+  const float* row_of_scales(int row) const { return scales_[row]; }
   // Along one row of cells, at `count` bins from `first`, which are both whole cells.
   void levels(int row, int first, int count, float* out) const;
-  // The cell whose centre precedes a pixel coordinate, and how far that lies towards the next.
-  static std::pair<int, float> cells_around(double y);
+  // The cell whose centre precedes a bin's, and how far that lies towards the next.
+  static std::pair<int, float> cells_around(int bin) {
+    constexpr int kBins = kCell / 2, kBefore = 4;  // cells; a halo starts above the scan
+    const int place = bin - kBins / 2 + kBefore * kBins;
+    return {place / kBins - kBefore, (place % kBins + 0.5f) / kBins};
+  }
   // One over the noise of a pixel, or 0 off the part.
   float scale(int row, int column) const { return scales_[row][column]; }
   // As measured, with no floor; NaN if it could not be.
@@ -34,6 +41,7 @@ class Background {
 
  private:
   void measure_noise(int row);
+  void scale_by_noise(int row, const std::vector<float>& noises, float usual);
   void smooth(int begin, int end);
   void uncover_stains(int begin, int end, int first_column);
 

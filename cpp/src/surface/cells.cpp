@@ -7,7 +7,9 @@
 namespace flawline::surface {
 namespace {
 
-constexpr int kSide = kCell / 2, kRunCells = 32, kStride = kSide * kRunCells;
+using simd::kRunCells;
+
+constexpr int kSide = kCell / 2, kStride = kSide * kRunCells;
 // From the mean absolute difference of two bins to the deviation of one pixel.
 constexpr float kRootPi = 1.7725f, kToPixelNoise = kRootPi / (kSide * (kSide - 2));
 // Bins have half a pixel's noise, so the extremes of plain noise are about 2.4 of it apart. A cell
@@ -20,24 +22,15 @@ constexpr float kNearDistances = 4, kNearLevels = 0.8f;
 // The mean of the bins near their median, so that it stays fractional when most are equal.
 void measure_robustly(const simd::SurfaceOps& ops, const float* bins, Cell& cell) {
   float values[kSide * kSide];
-  int count = 0;
-  for (int k = 0; k < kSide * kSide; ++k) {
-    const float value = bins[k / kSide * kStride + k % kSide];
-    if (value == value) values[count++] = value;
+  for (int k = 0; k < kSide; ++k) std::copy_n(bins + k * kStride, kSide, values + k * kSide);
+  int count = kSide * kSide;
+  if (std::isnan(cell.level)) {
+    const auto is_unknown = [](float value) { return std::isnan(value); };
+    count = static_cast<int>(std::remove_if(values, values + count, is_unknown) - values);
+    if (!count) return void(cell.peak = NAN);
+    cell.peak = *std::max_element(values, values + count);
   }
-  if (!count) return void(cell.level = cell.peak = NAN);
-  cell.peak = *std::max_element(values, values + count);
-  const float middle = ops.select(values, count, count / 2);
-  float distances[kSide * kSide];
-  for (int k = 0; k < count; ++k) distances[k] = std::abs(values[k] - middle);
-  const float reach =
-      std::max(kNearDistances * ops.select(distances, count, count / 2), kNearLevels);
-  float sum = 0;
-  int near = 0;
-  for (int k = 0; k < count; ++k) {
-    if (std::abs(values[k] - middle) <= reach) sum += values[k] - middle, ++near;
-  }
-  cell.level = middle + sum / near;
+  cell.level = ops.robust_mean(values, count, kNearDistances, kNearLevels);
 }
 
 }  // namespace
@@ -51,22 +44,27 @@ void Cells::measure_run(int row, int first, int count) {
     scan_.prefetch(row * kSide + k, (first + count) * kSide, kStride);
     scan_.bin_row(row * kSide + k, first * kSide, round_up(count, 2) * kSide, bins + k * kStride);
   }
-  simd::CellSummary summaries[kRunCells];
-  scan_.ops().summarise_cells(bins, kStride, count, summaries);
+  simd::CellSummaries summaries;
+  scan_.ops().summarise_cells(bins, count, &summaries);
   const Box run{first * kCell, row * kCell, (first + count) * kCell, (row + 1) * kCell};
   const bool whole = scan_.wanted_pixels(run) == count * kCell * kCell;
+  float levels[kRunCells], noises[kRunCells], leans[kRunCells];
+  int is_plain[kRunCells];
+  for (int k = 0; k < kRunCells; ++k) {
+    const float level = levels[k] = summaries.sum[k] / (kSide * kSide);
+    const float noise = noises[k] = summaries.roughness[k] * kToPixelNoise;
+    const float above = summaries.most[k] - level, below = level - summaries.least[k];
+    leans[k] = above - below;
+    is_plain[k] = (above + below <= kPlainRange * noise + kRounding) &
+                  (std::max(above, below) <= kPlainExtreme * noise + kRounding);
+  }
+  Cell* cells = cells_[row] + first;
   for (int k = 0; k < count; ++k) {
-    const simd::CellSummary& summary = summaries[k];
     const int x0 = run.x0 + k * kCell;
-    Cell& cell = cells_[row][first + k] = {
-        summary.sum / (kSide * kSide), summary.roughness * kToPixelNoise, summary.most,
-        whole ? kCell * kCell : scan_.wanted_pixels({x0, run.y0, x0 + kCell, run.y1}), 0};
-    const float above = summary.most - cell.level, below = cell.level - summary.least;
-    cell.lean = above - below;
-    if (!(above + below <= kPlainRange * cell.noise + kRounding &&
-          std::max(above, below) <= kPlainExtreme * cell.noise + kRounding)) {
-      measure_robustly(scan_.ops(), bins + k * kSide, cell);
-    }
+    cells[k] = {levels[k], noises[k], summaries.most[k],
+                whole ? kCell * kCell : scan_.wanted_pixels({x0, run.y0, x0 + kCell, run.y1}),
+                leans[k]};
+    if (!is_plain[k]) measure_robustly(scan_.ops(), bins + k * kSide, cells[k]);
   }
 }
 

@@ -11,8 +11,8 @@ class CellRing {
  public:
   static constexpr int kRows = kHeldRows / kCell;
   explicit CellRing(int columns) : columns_(columns), values_(size_t(columns) * kRows) {}
-  T* operator[](int row) { return &values_[size_t(row % kRows) * columns_]; }
-  const T* operator[](int row) const { return &values_[size_t(row % kRows) * columns_]; }
+  T* operator[](int row) { return &values_[size_t(row) % kRows * columns_]; }
+  const T* operator[](int row) const { return &values_[size_t(row) % kRows * columns_]; }
 
  private:
   int columns_;

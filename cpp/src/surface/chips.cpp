@@ -15,6 +15,8 @@ constexpr double kLeastAreaPx = 24;
 constexpr double kCrackPx = 5;
 // Pixels. A loose piece beside the part is at least this large, and this thick on average.
 constexpr double kLoosePx = 32, kLooseThicknessPx = 8;
+// Times its depth. A rim that mirrors the ground does so over at least such a stretch.
+constexpr double kMirroredLength = 4;
 
 }  // namespace
 
@@ -24,7 +26,7 @@ void Chips::Patch::absorb(const Patch& other) {
   excess += other.excess;
   nearest_px = std::fmin(nearest_px, other.nearest_px);
   farthest_px = std::fmax(farthest_px, other.farthest_px);
-  extra = other.extra, is_chip |= other.is_chip;
+  extra = other.extra, is_sure |= other.is_sure, is_chip |= other.is_chip;
   ends.insert(ends.end(), other.ends.begin(), other.ends.end());
 }
 
@@ -71,6 +73,7 @@ void Chips::add_band(std::vector<Run> runs) {
         run.nearest_px,
         run.farthest_px,
         run.extra,
+        run.is_sure,
         false,
         {left - Vec{0, 1}, left + Vec{0, 1}, right - Vec{0, 1}, right + Vec{0, 1}}};
     while (std::pair(all[above].y, all[above].end) < std::pair(run.y - 1, run.begin)) ++above;
@@ -168,7 +171,14 @@ std::vector<Defect> Chips::take(int64_t row) {
       ++k;
       continue;
     }
-    complete.push_back(measure(ended_[k]));
+    Defect chip = measure(ended_[k]);
+    const Box& box = ended_[k].box;
+    if (ended_[k].is_sure ||
+        std::max(box.width(), box.height()) < kMirroredLength * chip.depth_px) {
+      complete.push_back(std::move(chip));
+    } else if (!unsure_) {
+      unsure_ = Vec{chip.x, chip.y};
+    }
     ended_.erase(ended_.begin() + k);
   }
   return complete;

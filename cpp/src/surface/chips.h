@@ -15,6 +15,7 @@ struct Run {
   bool extra;
   float excess;                   // summed: grey levels over what was expected
   float nearest_px, farthest_px;  // from the silhouette; NaN while the part is not placed
+  bool is_sure = false;           // some of it lies where no good part has the ground's level
   int64_t patch = 0;              // of those that touch
 };
 
@@ -30,6 +31,8 @@ class Chips {
   void finish();
   // Those that have ended above this row of pixels, each given once.
   std::vector<Defect> take(int64_t row);
+  // Where the first of those lay that may as well be a reflection, and were not given.
+  const std::optional<Vec>& unsure() const { return unsure_; }
 
  private:
   struct Patch {
@@ -37,7 +40,7 @@ class Chips {
     Moments moments;
     double excess = 0;
     float nearest_px = NAN, farthest_px = NAN;
-    bool extra = false, is_chip = false;
+    bool extra = false, is_sure = false, is_chip = false;
     std::vector<Vec> ends;  // of its runs; only those on the convex hull are kept
 
     void absorb(const Patch& other);
@@ -53,6 +56,7 @@ class Chips {
   std::map<int64_t, Patch> patches_;     // that those bands' runs belong to
   std::map<int64_t, int64_t> absorbed_;  // into which other, while a band is added
   std::vector<Patch> ended_;
+  std::optional<Vec> unsure_;
   int64_t next_patch_ = 0;
 };
 

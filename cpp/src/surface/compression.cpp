@@ -25,10 +25,13 @@ std::array<Steps, kSide> steps_of(const ImageView& image, int top, int bottom, i
     int sum = 0, squares = 0, count = 0;
     for (int left = std::min(pitch - kStripPx, image.width) / 2; left < image.width;
          left += pitch) {
+      uint16_t own_sum = 0, own_squares = 0, own_count = 0;  // narrow, for wider vectors
       for (int x = left, end = std::min(left + kStripPx, image.width); x < end; ++x) {
-        const int size = std::abs(row[x] - above[x]), step = size <= kMostStep ? size : 0;
-        sum += step, squares += step * step, count += step != 0;
+        const uint8_t size = std::max(row[x], above[x]) - std::min(row[x], above[x]);
+        const uint8_t step = size <= kMostStep ? size : 0;
+        own_sum += step, own_squares += step * step, own_count += step != 0;
       }
+      sum += own_sum, squares += own_squares, count += own_count;
     }
     Steps& phase = phases[y % kSide];
     phase.sum += sum, phase.squares += squares, phase.count += count, phase.rows += count > 0;

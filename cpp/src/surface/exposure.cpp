@@ -1,6 +1,9 @@
 #include "surface/exposure.h"
 
+#include <utility>
+
 #include "base/statistics.h"
+#include "base/thread_pool.h"
 
 namespace flawline::surface {
 namespace {
@@ -70,6 +73,7 @@ Exposure::Exposure(const FlatRows& rows, const Cells& cells, const Outline& outl
       background_(background),
       lamp_(rows.calibration()),
       row_watch_(rows, cells, background),
+      shading_(cells, background),
       dim_{Status::kNotInspected,
            "the scan is dim, with no shading or dust to show that the lamp is on: learn a recipe "
            "from a clean scan"} {
@@ -154,10 +158,11 @@ void Exposure::for_each_cell(int top, int left, const Visit& visit) {
   constexpr int kSide = Background::kPatchCells;
   const int columns = cells_.columns();
   for (int row = top; row < std::min(top + kSide, cells_.rows()); ++row) {
-    for (int column = left; column < std::min(left + kSide, columns); ++column) {
-      visit(cells_[row][column], background_.scale(row, column) > 0,
-            causes_[size_t(row % kBandCells) * columns + column]);
-    }
+    const Cell* cells = cells_[row];
+    const float* scales = background_.row_of_scales(row);
+    const Cause** causes = &causes_[size_t(row % kBandCells) * columns];
+    for (int column = left, end = std::min(left + kSide, columns); column < end; ++column)
+      visit(cells[column], scales[column] > 0, causes[column]);
   }
 }
 
@@ -170,13 +175,22 @@ Exposure::Patch Exposure::measure_patch(int top, int left) {
   constexpr float kLeastNoise = 1.5f, kClearOfEnds = 3;
   Patch patch;
   patch.noise = background_.patch_noise(top, left);
-  int off_part = 0, up = 0, down = 0;
-  for_each_cell(top, left, [&](const Cell& cell, bool on_part, const Cause*& cause) {
-    (on_part ? patch.pixels : off_part) += cell.wanted;
-    if (!on_part) return void(cause = &dark_);
-    if (cell.wanted) patch.level += cell.level * cell.wanted;
-    up += cell.lean > kLean * patch.noise, down += cell.lean < -kLean * patch.noise;
-  });
+  int pixels = 0, off_part = 0, up = 0, down = 0;
+  float sum = 0;
+  bool has_dark = false;
+  for_each_cell(
+      top, left,
+      [&, lean = kLean * patch.noise](const Cell& cell, bool on_part, const Cause*& cause) {
+        if (!on_part) {
+          off_part += cell.wanted, cause = &dark_, has_dark = true;
+          return;
+        }
+        pixels += cell.wanted;
+        if (cell.wanted) sum += cell.level * cell.wanted;
+        up += cell.lean > lean, down += cell.lean < -lean;
+      });
+  patch.pixels = pixels, patch.level = sum;
+  has_causes_ |= has_dark;
   wanted_px_ += patch.pixels + off_part;
   dark_px_ += off_part;
   if (!patch.pixels) return patch;
@@ -193,10 +207,20 @@ Exposure::Patch Exposure::measure_patch(int top, int left) {
 }
 
 void Exposure::add_band(int band) {
+  parallel_for(rows_.calibration() ? 2 : 3, [&](int task) {
+    if (task == 0) row_watch_.add_band(band);
+    if (task == 1) judge_patches(band);
+    if (task == 2) shading_.add_band(band);
+  });
+  if (lamp_.shows_shading() || outline_.has_edges()) dim_.status = Status::kInspected;
+  review_darkness();
+}
+
+void Exposure::judge_patches(int band) {
   constexpr int kSide = Background::kPatchCells;
   columns_match_ = shows_column_pattern(band);
   const int columns = cells_.columns(), end = std::min((band + 1) * kBandCells, cells_.rows());
-  causes_.assign(size_t(kBandCells) * columns, nullptr);
+  if (std::exchange(has_causes_, false)) causes_.assign(size_t(kBandCells) * columns, nullptr);
   const bool small = std::min(rows_.width(), rows_.height()) < kLeastSide;
   for (int top = band * kBandCells; top < end; top += kSide) {
     std::vector<Patch> patches;
@@ -215,6 +239,7 @@ void Exposure::add_band(int band) {
                                                    : implausible(patch);
       if (!problem && !columns_match_) problem = cause_of(kForeign);
       if (!problem) continue;
+      has_causes_ = true;
       if (problem == &dark_) dark_px_ += patch.pixels;
       for (const Fault fault : {kDarker, kJumped, kFallen}) {
         if (problem == cause_of(fault) && !std::count(grave_.begin(), grave_.end(), problem))
@@ -225,9 +250,6 @@ void Exposure::add_band(int band) {
       });
     }
   }
-  row_watch_.add_band(band);
-  if (lamp_.shows_shading() || outline_.has_edges()) dim_.status = Status::kInspected;
-  review_darkness();
 }
 
 // Darkness alone may be a dead lamp, or missing glass.
@@ -246,7 +268,7 @@ void Exposure::review_darkness() {
 // Dim cells may yet count as inspected, so like those outside they go under all others.
 void Exposure::paint(const Box& block, bool outside, inspect::BlockStatuses& statuses) const {
   const int end = divide_up(block.x1, kCell);
-  for (int y = block.y0; y < block.y1; y += kCell) {
+  for (int y = block.y0; has_causes_ && y < block.y1; y += kCell) {
     const Cause* const* row = &causes_[size_t(y % kBand / kCell) * cells_.columns()];
     for (int first = block.x0 / kCell, next; first < end; first = next) {
       for (next = first + 1; next < end && row[next] == row[first];) ++next;
@@ -269,6 +291,7 @@ void Exposure::conclude(Evidence& evidence) {
                           " pixels, but needs ", kLeastSide, " each way"));
   }
   for (const Cause* cause : grave_) doubts.push_back(cause->why);
+  if (const std::string haze = shading_.doubt(); !haze.empty()) doubts.push_back(haze);
   // An unexplained dark patch may be a defect, however small a share of the scan it is.
   if (dark_px_ > 0 && dark_.status != Status::kOutside && outline_.has_edges())
     doubts.push_back(text(100 * dark_share(), "% of the scan is dark for no known reason"));

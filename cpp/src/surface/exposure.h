@@ -3,6 +3,7 @@
 
 #include "surface/lamp.h"
 #include "surface/row_watch.h"
+#include "surface/shading.h"
 
 namespace flawline::surface {
 
@@ -18,10 +19,18 @@ class Exposure {
   // Paints the cells that lie outside the part; or else those that were not inspected.
   void paint(const Box& block, bool outside, inspect::BlockStatuses& statuses) const;
 
-  // Whether a defect is nothing but unlit rows.
-  bool explains(const Defect& defect) const { return row_watch_.explains(defect); }
-  // Dust then shows by its shadow.
-  bool has_bright_ground() const { return is_bright(latest_level_); }
+  // What describing that band's defects takes.
+  struct Outlook {
+    double noise = 0;            // the mean so far
+    bool bright_ground = false;  // dust then shows by its shadow
+    std::vector<RowWatch::Run> black_rows;
+
+    // Whether a defect is nothing but unlit rows.
+    bool explains(const Defect& defect) const { return RowWatch::explains(black_rows, defect); }
+  };
+  Outlook outlook() const {
+    return {mean_noise(), is_bright(latest_level_), row_watch_.black_rows()};
+  }
 
   // Adds what bars a pass whatever the coverage, and what the lamp did.
   void conclude(Evidence& evidence);
@@ -45,6 +54,7 @@ class Exposure {
   const inspect::Cause* unlike_learned(const Patch& patch) const;
   const inspect::Cause* implausible(const Patch& patch) const;
   bool shows_column_pattern(int band) const;
+  void judge_patches(int band);
   void review_darkness();
 
   const FlatRows& rows_;
@@ -55,11 +65,13 @@ class Exposure {
   std::vector<float> column_pattern_;
   Lamp lamp_;
   RowWatch row_watch_;
+  Shading shading_;
   inspect::Cause dark_, dim_;
   std::vector<const inspect::Cause*> grave_;  // each bars a pass, however few pixels it has
   float latest_level_ = 0;
   bool columns_match_ = true;
   std::vector<const inspect::Cause*> causes_;  // of the band's cells; null where all is well
+  bool has_causes_ = true;                     // false if all are null
   double wanted_px_ = 0, dark_px_ = 0, noise_sum_ = 0, noise_px_ = 0, dusty_px_ = 0;
 };
 

@@ -3,8 +3,6 @@
 #include <Eigen/Core>
 #include <algorithm>
 
-#include "simd/pixel_math.h"
-
 namespace flawline::surface {
 
 int FlatRows::wanted_pixels(const Box& box) const {
@@ -58,6 +56,24 @@ void FlatRows::prefetch(int row, int first, int count) const {
     for (int k = begin * image_.pixel_bytes(); k < end * image_.pixel_bytes(); k += 64)
       Eigen::internal::prefetch(reinterpret_cast<const float*>(pixels + k));
   }
+}
+
+void FlatRows::standardise_row(int row, int first, int count, const simd::Ground& ground,
+                               float* out) const {
+  const int begin = std::max(first, 0), end = std::min(first + count, width() / 2);
+  const bool has_half_bin = width() % 2 && end < first + count;
+  if (row < 0 || 2 * row + 1 >= height() || begin >= end || has_half_bin ||
+      ignores_any(ignore_, {2 * begin, 2 * row, 2 * end, 2 * row + 2})) {
+    bin_row(row, first, count, out);
+    return ops().standardise(out, ground, count);
+  }
+  const int skip = 2 * begin * image_.pixel_bytes(), lead = begin - first;
+  if (end - begin < count) std::fill_n(out, count, 0.f);
+  ops().bin_and_standardise(
+      image_.row(2 * row) + skip, image_.row(2 * row + 1) + skip, image_.bits,
+      flat_field(2 * begin),
+      {ground.above + lead, ground.below + lead, ground.scale + lead, ground.share}, end - begin,
+      out + lead);
 }
 
 void FlatRows::bin_row(int row, int first, int count, float* out) const {

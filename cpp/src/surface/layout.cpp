@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "base/thread_pool.h"
+
 namespace flawline::surface {
 
 void Layout::set_rim(bool has_rim) {
@@ -26,13 +28,15 @@ void Layout::flag_cells(Region region, int cell_row, uint8_t* flags) const {
 
 void Layout::hide_rim(Cells& cells) const {
   constexpr int kBandCells = kBand / kCell;
-  for (int row = (cells.rows() - 1) / kBandCells * kBandCells; row < cells.rows(); ++row) {
+  const int first = (cells.rows() - 1) / kBandCells * kBandCells;
+  parallel_for(cells.rows() - first, [&](int k) {
+    const int row = first + k;
     std::vector<uint8_t> plain(cells.columns());
     flag_cells(Region::kGlass, row, plain.data());
     for (int column = 0; column < cells.columns(); ++column) {
       if (!plain[column]) cells.hide(row, column);
     }
-  }
+  });
 }
 
 void Layout::paint(const Box& block, inspect::BlockStatuses& statuses) const {
@@ -43,7 +47,11 @@ void Layout::paint(const Box& block, inspect::BlockStatuses& statuses) const {
          below < end && !std::memcmp(row(below) + left, regions + left, right - left);)
       ++below;
     for (int x = left, next; x < right; x = next) {
-      for (next = x + 1; next < right && regions[next] == regions[x];) ++next;
+      next = x + 1;
+      while (next + kCellBins <= right &&
+             !std::memcmp(regions + next - 1, regions + next, kCellBins))
+        next += kCellBins;
+      while (next < right && regions[next] == regions[x]) ++next;
       if (const inspect::Cause* cause = cause_of(regions[x]))
         statuses.paint({2 * x, 2 * y, 2 * next, 2 * below}, *cause);
     }

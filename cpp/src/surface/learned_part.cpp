@@ -53,6 +53,9 @@ LearnedPart::LearnedPart(const FieldReader& fields, int channels)
   require<RecipeError>(regions.type == ElementType::kUint8 &&
                            std::all_of(regions_.begin(), regions_.end(), is_known),
                        "the recipe's part is damaged");
+  if (fields.has("solid")) solid_ = fields.array("solid", {stored, kSquare, kSquare}).bytes;
+  require<RecipeError>(solid_.empty() || solid_.size() == regions_.size(),
+                       "the recipe's part is damaged");
   const auto squares =
       fields.doubles("squares", {kAny, kAny}, -1 - int(Region::kGround), double(stored - 1));
   squares_.resize(squares.size());
@@ -76,12 +79,22 @@ ptrdiff_t LearnedPart::index(Vec place) const {
   // Adding one makes the cast round down where it matters.
   const int column = int(place.x * per_px_ + 1) - 1, row = int(place.y * per_px_ + 1) - 1;
   const ptrdiff_t square = square_at(column, row);
-  return square < 0 ? square : (square * kSquare + row % kSquare) * kSquare + column % kSquare;
+  if (square < 0) return square;
+  return (square * kSquare + unsigned(row) % kSquare) * kSquare + unsigned(column) % kSquare;
 }
 
 Region LearnedPart::region(Vec place) const {
   const ptrdiff_t k = index(place);
   return k < 0 ? region_of(int(k)) : static_cast<Region>(regions_[k]);
+}
+
+bool LearnedPart::is_solid(Vec place) const {
+  const ptrdiff_t k = index(place);
+  return k >= 0 && !solid_.empty() && solid_[k];
+}
+
+void LearnedPart::regions(Vec first, Vec step, int count, Region* out) const {
+  for (int k = 0; k < count; ++k) out[k] = region(first + step * k);
 }
 
 Range LearnedPart::range(int channel, Vec place) const {
@@ -98,14 +111,15 @@ std::optional<Region> LearnedPart::sole_region(Vec place, double reach) const {
   return region_of(int(first));
 }
 
-double LearnedPart::distance(Vec place) const {
+Vec LearnedPart::way_to_edge(Vec place) const {
   double least = HUGE_VAL;
+  Vec way;
   for (const auto& [from, to] : sides_) {
     const Vec side = to - from, offset = place - from;
-    const Vec miss = offset - side * std::clamp(offset.dot(side) / (side.dot(side) + 1e-9), 0., 1.);
-    least = std::min(least, miss.dot(miss));
+    const Vec miss = side * std::clamp(offset.dot(side) / (side.dot(side) + 1e-9), 0., 1.) - offset;
+    if (miss.dot(miss) < least) least = miss.dot(miss), way = miss;
   }
-  return std::sqrt(least);
+  return way;
 }
 
 Box LearnedPart::box(const Pose& pose) const {

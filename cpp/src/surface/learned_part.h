@@ -17,11 +17,16 @@ class LearnedPart {
   LearnedPart(const FieldReader& fields, int channels);
 
   Region region(Vec place) const;
+  // Of `count` places, a step apart.
+  void regions(Vec first, Vec step, int count, Region* out) const;
   Range range(int channel, Vec place) const;
+  // Whether good parts never show a patch of the ground's level here, though their range holds it.
+  bool is_solid(Vec place) const;
   // The region of all within `reach` of a place, if that is plainly just one.
   std::optional<Region> sole_region(Vec place, double reach) const;
   // To the silhouette, which takes in the outer half of an edge's glow.
-  double distance(Vec place) const;
+  Vec way_to_edge(Vec place) const;
+  double distance(Vec place) const { return way_to_edge(place).length(); }
   // The box in the scan that holds the silhouette.
   Box box(const Pose& pose) const;
 
@@ -45,7 +50,7 @@ class LearnedPart {
   double per_px_;  // samples; under 1 for a very large part
   int columns_, rows_;
   std::vector<int> squares_;
-  std::vector<uint8_t> regions_;
+  std::vector<uint8_t> regions_, solid_;
   std::vector<std::vector<float>> ranges_;  // for each channel, low and high in turn
   std::vector<std::pair<Vec, Vec>> sides_;
 };

@@ -37,7 +37,11 @@ void Lighting::settle(int cell_rows) {
   }
 }
 
-bool Lighting::prepare(int band, bool at_end) {
+bool Lighting::can_measure(int band, bool at_end) const {
+  return at_end || std::max(band + 2, kFirstBands) * int64_t{kBand} <= rows_.height();
+}
+
+bool Lighting::measure(int band, bool at_end) {
   while (ready_bands_ <= band) {
     const bool whole = (cells_.rows() + kBandCells) * int64_t{kCell} <= rows_.height();
     if (!whole && !at_end) return false;
@@ -51,7 +55,13 @@ bool Lighting::prepare(int band, bool at_end) {
       ready_bands_ = bands - 1;
     }
   }
-  exposure_.add_band(band);
+  if (judged_bands_ == band) exposure_.add_band(judged_bands_++);
+  return true;
+}
+
+bool Lighting::prepare(int band, bool at_end) {
+  if (!measure(band, at_end)) return false;
+  outlook_ = exposure_.outlook();
   if (!part_) free_layout_.trace(band);
   rim_.prepare(band);
   return true;
@@ -63,7 +73,8 @@ float Lighting::scale_at(int x, int y) const {
 }
 
 float Lighting::noise(int x, int y) const {
-  if (const float at_rim = rim_.noise(x, y); !std::isnan(at_rim)) return at_rim;
+  if (const float at_rim = rim_.is_near() ? rim_.noise(x, y) : NAN; !std::isnan(at_rim))
+    return at_rim;
   const float scale = scale_at(x, y);
   return scale > 0 ? 1 / scale : 0;
 }
@@ -75,20 +86,23 @@ void Lighting::standardise(const Block& block, int channel) const {
   alignas(64) float levels[2][Block::kStride], scale[Block::kStride];
   int held_row = INT32_MIN;
   for (int y = -Block::kHalo; y < block.rows + Block::kHalo; ++y) {
-    const auto [row, share] = Background::cells_around(2 * (block.top + y) + 1);
+    const auto [row, share] = Background::cells_around(block.top + y);
     for (int r = std::max(held_row + 2, row); r < row + 2; ++r) {
       background_.levels(r, first, count, levels[r & 1]);
     }
     held_row = row;
-    for (int x = 0; x < count && (y == -Block::kHalo || y % kCellBins == 0); x += kCellBins) {
-      std::fill_n(scale + x, kCellBins, 2 * scale_at(first + x, block.top + y));
+    if (y == -Block::kHalo || y % kCellBins == 0) {
+      const float* scales =
+          background_.row_of_scales(std::clamp(2 * (block.top + y), 0, rows_.height() - 1) / kCell);
+      for (int x = 0, last = cells_.columns() - 1; x < count; x += kCellBins)
+        std::fill_n(scale + x, kCellBins, 2 * scales[std::clamp((first + x) / kCellBins, 0, last)]);
     }
     float* bins = plane + Block::index(-Block::kSideHalo, y);
     rows_.prefetch(block.top + y + kPrefetchRows, first, count);
-    rows_.bin_row(block.top + y, first, count, bins);
-    rows_.ops().standardise(bins, levels[row & 1], levels[~row & 1], share, scale, count);
+    rows_.standardise_row(block.top + y, first, count,
+                          {levels[row & 1], levels[~row & 1], scale, share}, bins);
   }
-  rim_.standardise(block, channel);
+  if (rim_.is_near()) rim_.standardise(block, channel);
   // Under another camera's calibration every column is a line, but other defects still show.
   const auto profile = exposure_.columns_match() ? seam_profile : column_profile;
   take_out(block, plane,
@@ -99,12 +113,18 @@ void Lighting::take_out(const Block& block, float* plane, const std::vector<floa
   for (int y = -Block::kHalo; !profile.empty() && y < block.rows + Block::kHalo; ++y) {
     if (block.top + y < 0 || 2 * (block.top + y) >= rows_.height()) continue;
     float* bins = plane + Block::index(-Block::kSideHalo, y);
-    for (size_t x = 0; x < profile.size(); ++x) bins[x] -= bins[x] != 0 ? profile[x] : 0;
+    const float* steps = profile.data();
+    for (size_t x = 0, end = profile.size(); x < end; ++x) bins[x] -= steps[x] * (bins[x] != 0);
   }
 }
 
 void Lighting::differences(int x, int y, float mean, float* pixels) const {
-  if (rim_.is_detail(x, y)) return void(std::fill_n(pixels, 4, mean));
+  if (rim_.is_near() && rim_.is_detail(x, y)) return void(std::fill_n(pixels, 4, mean));
+  if (rows_.read_bin(x, y, pixels)) {
+    const float expected = (pixels[0] + pixels[1] + pixels[2] + pixels[3]) / 4 - mean;
+    for (int k = 0; k < 4; ++k) pixels[k] -= expected;
+    return;
+  }
   bool shown[4];
   float sum = 0;
   int count = 0;
@@ -119,8 +139,9 @@ void Lighting::differences(int x, int y, float mean, float* pixels) const {
 
 void Lighting::read_row(int x, int y, int count, float* out) const {
   rows_.read_row(x, y, count, out);
+  const float* scales = background_.row_of_scales(y / kCell);
   for (int cell = x / kCell; cell * kCell < x + count; ++cell) {
-    const bool on_part = background_.scale(y / kCell, cell) > 0;
+    const bool on_part = scales[cell] > 0;
     if (on_part && (!part_ || cells_[y / kCell][cell].wanted)) continue;
     for (int k = std::max(cell * kCell, x); k < std::min((cell + 1) * kCell, x + count); ++k) {
       const Region region = part_ ? part_->row(y / 2)[k / 2] : Region::kGround;

@@ -19,6 +19,10 @@ class Lighting {
   // `part` is the layout of a learned part, or null. It must be settled kFirstBands ahead.
   Lighting(const FlatRows& rows, const Layout* part);
 
+  // Whether the rows have come that this band waits for.
+  bool can_measure(int band, bool at_end) const;
+  // The first part of `prepare`, which leaves the band before as it is for measuring its defects.
+  bool measure(int band, bool at_end);
   bool prepare(int band, bool at_end);
   void standardise(const detect::Block& block, int channel) const;
   float noise(int x, int y) const;
@@ -28,6 +32,7 @@ class Lighting {
                   classify::StripClassifier& classifier) const;
   void conclude(Evidence& evidence) { exposure_.conclude(evidence); }
   const Exposure& exposure() const { return exposure_; }
+  const Exposure::Outlook& outlook() const { return outlook_; }
   const FreeLayout& free_layout() const { return free_layout_; }
 
  private:
@@ -43,7 +48,8 @@ class Lighting {
   const Layout* part_;
   FreeLayout free_layout_;
   Rim rim_;
-  int ready_bands_ = 0;
+  Exposure::Outlook outlook_;
+  int ready_bands_ = 0, judged_bands_ = 0;
 };
 
 }  // namespace flawline::surface

@@ -64,6 +64,14 @@ class Glass : public inspect::Expectation {
     return ready;
   }
 
+  std::function<void()> work_ahead(int band, bool at_end) override {
+    // A learned part's layout and pose move on with the rows, and measuring reads both.
+    if (part_ || !lightings_[0].can_measure(band, at_end)) return {};
+    return [this, band, at_end] {
+      for (Lighting& lighting : lightings_) lighting.measure(band, at_end);
+    };
+  }
+
   void expect(detect::Block& block, inspect::BlockStatuses& statuses) const override {
     for (int k = 0; k < block.channels; ++k) lightings_[k].standardise(block, k);
     statuses.paint(block.pixels, inspect::inspected());
@@ -89,11 +97,11 @@ class Glass : public inspect::Expectation {
 
   bool describe(Defect& defect) const override {
     if (part_) part_->describe(defect);
-    const Exposure& exposure = lightings_[0].exposure();
-    if (is_dig(detection_, defect, exposure.has_bright_ground())) defect.kind = Kind::kBubble;
-    return !is_frame_edge(defect, rows_.area(), exposure.mean_noise()) &&
+    const Exposure::Outlook& exposure = lightings_[0].outlook();
+    if (is_dig(detection_, defect, exposure.bright_ground)) defect.kind = Kind::kBubble;
+    return !is_frame_edge(defect, rows_.area(), exposure.noise) &&
            std::none_of(lightings_.begin(), lightings_.end(), [&](const Lighting& lighting) {
-             return lighting.exposure().explains(defect);
+             return lighting.outlook().explains(defect);
            });
   }
 

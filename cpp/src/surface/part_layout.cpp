@@ -1,5 +1,7 @@
 #include "surface/part_layout.h"
 
+#include <Eigen/Core>
+#include <cstring>
 #include <numeric>
 
 #include "base/per_thread.h"
@@ -15,6 +17,9 @@ using inspect::Status;
 
 // Of a bin of the ground. Two levels that are closer cannot be told apart bin by bin.
 constexpr float kDistinctDeviations = 6;
+constexpr float kGroundShare =
+    0.3f;                           // of the glass's contrast, within which a level is the ground's
+constexpr float kOpenShare = 0.4f;  // and from which it is the rim's, and no shadow or noise
 constexpr size_t kFewestSamples = 12;
 
 Vec centre_of(int x, int y) { return {2.0 * x + 1, 2.0 * y + 1}; }
@@ -61,7 +66,8 @@ PartLayout::Light PartLayout::measure_light(int band) {
   const int bottom = std::min((band + 2) * kBandBins, rows_.height() / 2);
   const float usual = part_.ground, glass = float(rows_.calibration()->level);
   Light light{{}, usual, usual, 2.f / columns, 2.f / (3 * kBandBins), (top + bottom) / 2.f};
-  std::vector<Trend::Sample> ground;
+  static_assert(kRows * kColumns <= Trend::Samples::kMost);
+  Trend::Samples ground;
   std::vector<float> levels, lit;
   for (int k = 0; k < kRows * kColumns; ++k) {
     const int x = (columns - kBins) * (k % kColumns) / (kColumns - 1);
@@ -73,7 +79,7 @@ PartLayout::Light PartLayout::measure_light(int band) {
     const Region region =
         pose_ ? part_.region(pose_->to_part(centre_of(x + kBins / 2, y))) : Region::kGround;
     if (region == Region::kGround) {
-      ground.push_back({x * light.per_column - 1, (y - light.middle_row) * light.per_row, level});
+      ground.add(x * light.per_column - 1, (y - light.middle_row) * light.per_row, level);
       levels.push_back(level);
     }
     // Glass that is missing says nothing of the lamp.
@@ -81,9 +87,9 @@ PartLayout::Light PartLayout::measure_light(int band) {
     if (region == Region::kGlass && level > usual + kLeastGain * (glass - usual))
       lit.push_back(level);
   }
-  if (ground.size() >= kFewestSamples) {
+  if (levels.size() >= kFewestSamples) {
     constexpr double kTail = 0.02;
-    light.trend.emplace(ground, part_.ground_noise);
+    light.trend.emplace(rows_.ops(), ground, part_.ground_noise);
     light.least = quantile(levels, kTail), light.most = quantile(levels, 1 - kTail);
   }
   const bool dark_ground = glass > usual + kDistinctDeviations * part_.ground_noise;
@@ -94,17 +100,51 @@ PartLayout::Light PartLayout::measure_light(int band) {
 
 void PartLayout::lay_out(int cell_row, const Pose& pose) {
   const int top = cell_row * kCellBins;
+  const Vec step = pose.to_part(centre_of(1, 0)) - pose.to_part(centre_of(0, 0));
+  Region* rows[kCellBins];
+  for (int k = 0; k < kCellBins; ++k) rows[k] = writable_row(top + k);
   for (int left = 0; left < stride(); left += kCellBins) {
     constexpr double kReach = 0.6 * kCell;  // of a turned cell, from its centre
     const Vec centre = pose.to_part({2.0 * left + kCellBins, 2.0 * top + kCellBins});
     const std::optional<Region> sole = part_.sole_region(centre, kReach);
     for (int y = top; y < top + kCellBins; ++y) {
-      Region* regions = writable_row(y) + left;
+      Region* regions = rows[y - top] + left;
       if (sole) std::fill_n(regions, kCellBins, *sole);
-      for (int k = 0; !sole && k < kCellBins; ++k)
-        regions[k] = part_.region(pose.to_part(centre_of(left + k, y)));
+      if (!sole) part_.regions(pose.to_part(centre_of(left, y)), step, kCellBins, regions);
     }
   }
+}
+
+// Whether a bin lies in a square of 3 x 3 that are all within `reach` of a level.
+bool PartLayout::is_in_patch(int x, int y, float level, float reach) const {
+  constexpr int kSide = 5;
+  unsigned rows[kSide];  // a bit for each of the three runs of three bins in that row
+  for (int k = 0; k < kSide; ++k) {
+    float bins[kSide];
+    rows_.bin_row(y - kSide / 2 + k, x - kSide / 2, kSide, bins);
+    unsigned near = 0;
+    for (int i = 0; i < kSide; ++i) near |= unsigned{std::abs(bins[i] - level) < reach} << i;
+    rows[k] = near & near >> 1 & near >> 2;
+    if (k >= 2 && (rows[k] & rows[k - 1] & rows[k - 2])) return true;
+  }
+  return false;
+}
+
+// Whether the ground's level lasts from a bin out to the silhouette. Beyond a highlight it does
+// not.
+bool PartLayout::is_open_to_ground(int x, int y, float level, float reach) const {
+  const Pose& pose = *pose_at(y);
+  const Vec from = centre_of(x, y), place = pose.to_part(from);
+  const Vec way = pose.to_image(place + part_.way_to_edge(place)) - from;
+  const double length = way.length();
+  if (length > kBand / 4) return false;  // so deep a chip shows on plain glass
+  for (double along = 2; along < length; along += 2) {
+    const Vec at = from + way * (along / length);
+    float bin;
+    rows_.bin_row(int(at.y) / 2, int(at.x) / 2, 1, &bin);
+    if (std::abs(bin - level) > reach) return false;
+  }
+  return true;
 }
 
 void PartLayout::compare(int y, const Light& light, std::vector<Run>& runs) const {
@@ -114,10 +154,10 @@ void PartLayout::compare(int y, const Light& light, std::vector<Run>& runs) cons
   const float distinct = kDistinctDeviations * part_.ground_noise;
   const auto learned = float(rows_.calibration()->level);
   const size_t first = runs.size();
-  const auto add = [&](int x, bool extra, float excess) {
+  const auto add = [&](int x, bool extra, float excess, bool is_sure = true) {
     if (runs.size() == first || runs.back().end < x || runs.back().extra != extra)
       runs.push_back({y, x, x, extra, 0, NAN, NAN});
-    ++runs.back().end, runs.back().excess += excess;
+    ++runs.back().end, runs.back().excess += excess, runs.back().is_sure |= is_sure;
   };
   constexpr int kStretch = 32;  // bins that share one level of the ground
   for (int left = 0; left < stride(); left += kStretch) {
@@ -128,22 +168,39 @@ void PartLayout::compare(int y, const Light& light, std::vector<Run>& runs) cons
     const float glass = learned * gain, contrast = std::abs(glass - ground);
     const float as_ground = contrast > distinct ? contrast / 2 : 0;
     const float as_part = std::max(contrast / 2, distinct);
-    int doubtful = 0;
+    // Most stretches are all glass or all ground, and then their extremes settle them.
+    if (right - left == kStretch &&
+        !std::memcmp(regions + left, regions + left + 1, kStretch - 1)) {
+      const Eigen::Array<float, kStretch, 1> off =
+          (Eigen::Map<Eigen::Array<float, kStretch, 1>>(bins + left) - ground).abs();
+      // Only a mask or the scan's border gives NaN, which would spoil those.
+      const bool is_known = !rows_.mask() && right <= rows_.width() / 2;
+      if (is_known && regions[left] == Region::kGlass && off.minCoeff() >= as_ground) continue;
+      if (is_known && regions[left] == Region::kGround && off.maxCoeff() <= as_part) continue;
+    }
     for (int x = left; x < right; ++x) {
       const float off = std::abs(bins[x] - ground);
-      doubtful += !(((regions[x] == Region::kGlass) & (off >= as_ground)) |
-                    ((regions[x] == Region::kGround) & (off <= as_part)));
-    }
-    for (int x = left; doubtful && x < right; ++x) {
+      if (is_outside(regions[x]) ? off <= as_part
+                                 : regions[x] == Region::kGlass && off >= as_ground)
+        continue;
       const bool plain = regions[x] == Region::kGlass || regions[x] == Region::kGround ||
                          regions[x] == Region::kUnknown;
       const Range levels = plain ? Range{} : range(part_.guide, x, y).widened(gain);
-      const float off = std::abs(bins[x] - ground), excess = levels.excess(bins[x] - glass);
+      const float excess = levels.excess(bins[x] - glass);
       if (is_outside(regions[x])) {
         if (off > as_part && (plain || excess != 0)) add(x, true, bins[x] - ground);
       } else {
         const float gap = std::abs(levels.excess(ground - glass));
-        if (gap > distinct && off < gap / 2) add(x, false, excess);
+        // A highlight passes through the ground's level only on its thin flanks.
+        const float like_ground = kGroundShare * contrast;
+        if (gap > distinct && off < gap / 2) {
+          add(x, false, excess);
+        } else if (!plain && contrast > distinct && off < like_ground &&
+                   part_.is_solid(pose_at(y)->to_part(centre_of(x, y))) &&
+                   is_in_patch(x, y, ground, like_ground) &&
+                   is_open_to_ground(x, y, ground, contrast * kOpenShare)) {
+          add(x, false, bins[x] - glass, false);
+        }
       }
     }
   }
@@ -229,8 +286,13 @@ std::vector<Defect> PartLayout::conclude(Evidence& evidence) {
     evidence.findings.push_back(text("the part is ", std::round(1000 * std::abs(misfit)) / 10, "% ",
                                      misfit > 0 ? "larger" : "smaller", " than the recipe's"));
   }
+  std::vector<Defect> last = chips_.take(INT64_MAX);
+  if (const auto& at = chips_.unsure()) {
+    evidence.doubts.push_back(text("the rim looks like the ground at (", int(at->x), ", ",
+                                   int(at->y), "), which may be a shallow chip or a reflection"));
+  }
   evidence.placement = {pose_->to_image(part_.axes.origin), pose_->angle() + part_.axes.angle()};
-  return chips_.take(INT64_MAX);
+  return last;
 }
 
 }  // namespace flawline::surface

@@ -37,6 +37,8 @@ class PartLayout : public Layout {
   void add_band(int band);
   Light measure_light(int band);
   void lay_out(int cell_row, const Pose& pose);
+  bool is_in_patch(int x, int y, float level, float reach) const;
+  bool is_open_to_ground(int x, int y, float level, float reach) const;
   void compare(int y, const Light& light, std::vector<Run>& runs) const;
   void cover_chips(int band);
   const std::optional<Pose>& pose_at(int y) const { return poses_[y / kBandBins % kHeldBands]; }

@@ -1,6 +1,7 @@
 #include "surface/rim.h"
 
-#include <Eigen/Cholesky>
+#include <Eigen/LU>
+#include <utility>
 
 #include "base/thread_pool.h"
 
@@ -13,6 +14,13 @@ using detect::Block;
 constexpr float kLeastNoise = 0.45f;
 // Grey levels. The level of darker glass says nothing of the lamp.
 constexpr double kLeastLight = 8;
+
+// Of a cell in a plane's fit, by the square of its distance.
+constexpr auto kWeights = [] {
+  std::array<double, 2 * kRimReach * kRimReach + 1> weights{};
+  for (size_t k = 0; k < weights.size(); ++k) weights[k] = 1.0 / ((k + 1) * (k + 1));
+  return weights;
+}();
 
 bool is_compared(Region region) {
   return region == Region::kGlass || region == Region::kMargin || region == Region::kDetail;
@@ -28,17 +36,22 @@ Rim::Plane Rim::fit_plane(int row, int column) const {
   const Box around = Box{column, row, column + 1, row + 1}.grown(kRimReach).clipped(
       {0, 0, cells_.columns(), background_.settled_rows()});
   for (int r = around.y0; r < around.y1; ++r) {
+    const Cell* cells = cells_[r];
+    const float *scales = background_.row_of_scales(r), *levels = background_.row_of_levels(r);
+    double weights = 0, x = 0, xx = 0, level = 0, x_level = 0;  // sums along the row
     for (int c = around.x0; c < around.x1; ++c) {
-      if (!cells_[r][c].wanted || background_.scale(r, c) == 0) continue;
-      const float level = background_.level(r, c);
-      if (std::isnan(level)) continue;
-      const Eigen::Vector3d terms(1, c - column, r - row);
-      const double weight = 1 / (terms.squaredNorm() * terms.squaredNorm());
-      normal += weight * terms * terms.transpose();
-      sums += weight * level * terms;
+      if (!cells[c].wanted || scales[c] == 0 || std::isnan(levels[c])) continue;
+      const int dx = c - column;
+      const double weight = kWeights[dx * dx + (r - row) * (r - row)], pull = weight * dx;
+      weights += weight, x += pull, xx += pull * dx;
+      level += weight * levels[c], x_level += pull * levels[c];
       if (std::isnan(background_.patch_noise(r, c))) continue;
-      noise_sum += weight / background_.scale(r, c), noise_weight += weight;
+      noise_sum += weight * (1 / scales[c]), noise_weight += weight;
     }
+    const double y = r - row;
+    normal += Eigen::Matrix3d{
+        {weights, x, weights * y}, {x, xx, x * y}, {weights * y, x * y, weights * y * y}};
+    sums += Eigen::Vector3d(level, x_level, level * y);
   }
   const Calibration* learned = rows_.calibration();
   const float noise = noise_weight > 0 ? float(noise_sum / noise_weight)
@@ -46,7 +59,7 @@ Rim::Plane Rim::fit_plane(int row, int column) const {
                                        : cells_[row][column].noise;
   Plane plane{learned ? float(learned->level) : NAN, 0, 0, std::fmax(noise, kLeastNoise)};
   if (normal(0, 0) == 0) return plane;
-  const Eigen::Vector3f fit = normal.ldlt().solve(sums).cast<float>();
+  const Eigen::Vector3f fit = (normal.inverse() * sums).cast<float>();
   return {fit[0], fit[1] / kCellBins, fit[2] / kCellBins, plane.noise};
 }
 
@@ -57,8 +70,9 @@ void Rim::prepare(int band) {
   end_row_ = std::min((band + 1) * kBandCells + kHaloCells, cells_.rows());
   const int columns = cells_.columns(), rows = end_row_ - first_row_;
   std::vector<uint8_t> plain(size_t(rows) * columns);
-  for (int row = 0; row < rows; ++row)
+  parallel_for(rows, [&](int row) {
     layout_.flag_cells(Region::kGlass, first_row_ + row, &plain[row * columns]);
+  });
   planes_.assign(plain.size(), {});
   parallel_for(rows, [&](int row) {
     std::vector<uint8_t> beside(columns);
@@ -98,13 +112,18 @@ bool Rim::is_detail(int x, int y) const {
 void Rim::standardise_row(int channel, int first, int count, int y, float* out) const {
   const Calibration* learned = rows_.calibration();
   const float per_level = learned && learned->level >= kLeastLight ? float(1 / learned->level) : 0;
-  for (int x = first; x < first + count; x += kCellBins, out += kCellBins) {
-    const Plane* plane = plane_at(x, y);
-    if (!plane) continue;
+  if (y < 0 || y / kCellBins < first_row_ || y / kCellBins >= end_row_) return;
+  const Plane* planes = &planes_[size_t(y / kCellBins - first_row_) * cells_.columns()];
+  alignas(64) float row[Block::kStride];
+  bool is_read = false;
+  const int end = std::min(first + count, cells_.columns() * kCellBins);
+  for (int x = first; x < end; x += kCellBins, out += kCellBins) {
+    const Plane* plane = x < 0 ? nullptr : &planes[x / kCellBins];
+    if (!plane || std::isnan(plane->noise)) continue;
     std::fill_n(out, kCellBins, 0.f);
     if (plane->noise == 0) continue;
-    alignas(64) float bins[kCellBins];
-    rows_.bin_row(y, x, kCellBins, bins);
+    if (!std::exchange(is_read, true)) rows_.bin_row(y, first, count, row);
+    const float* bins = row + x - first;
     constexpr float kCentre = (kCellBins - 1) / 2.f;
     const float level = plane->level + plane->slope_y * (y % kCellBins - kCentre);
     const Region* regions = layout_.row(y) + x;

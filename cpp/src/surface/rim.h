@@ -14,6 +14,8 @@ class Rim {
 
   // Gets ready for a band. What follows is of the latest.
   void prepare(int band);
+  // False if all is plain glass.
+  bool is_near() const { return end_row_ > first_row_; }
   // Replaces the deviations of a block's cells that are not amid plain glass.
   void standardise(const detect::Block& block, int channel) const;
   // Of a pixel, at a bin; 0 where nothing can be a defect, and NaN amid plain glass.

@@ -1,5 +1,6 @@
 #include "surface/seams.h"
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -22,26 +23,24 @@ std::vector<float> column_means(const float* bins, ptrdiff_t stride, int columns
   const float share = 1.f / ((rows + step - 1) / step);
   for (int y = 0; y < rows; y += step) {
     const float* row = bins + y * stride;
-    for (int x = 0; x < columns; ++x) {
-      means[x] += share * std::min(std::max(row[x], -kMaxSide - 1), kMaxSide + 1);
-    }
+    using Row = Eigen::Map<const Eigen::ArrayXf>;
+    Eigen::Map<Eigen::ArrayXf>(means.data(), columns) +=
+        share * Row(row, columns).max(-kMaxSide - 1).min(kMaxSide + 1);
   }
   return means;
 }
 
+float side_of(const float* means) {
+  return std::accumulate(means, means + kSide, 0.f) * (1.f / kSide);
+}
+
 // How far the columns on both sides of x lie from zero, if on opposite sides of it.
 float step_at(const std::vector<float>& means, int x) {
-  const auto side = [&](int first) {
-    return std::accumulate(&means[first], &means[first] + kSide, 0.f) * (1.f / kSide);
-  };
-  const float left = side(x - kSide);
-  if (std::abs(left) <= kMinSide) return 0;  // nearly always
-  const float right = side(x + 1);
+  const float left = side_of(&means[x - kSide]), right = side_of(&means[x + 1]);
+  if (std::min(std::abs(left), std::abs(right)) <= kMinSide) return 0;
   const float least = std::min(std::abs(left), std::abs(right));
   const float most = std::max(std::abs(left), std::abs(right));
-  return left * right < 0 && least > kMinSide && most < kMaxSide && most < kMostLopsided * least
-             ? most
-             : 0;
+  return left * right < 0 && most < kMaxSide && most < kMostLopsided * least ? most : 0;
 }
 
 }  // namespace
@@ -50,7 +49,10 @@ std::vector<float> seam_profile(const float* bins, ptrdiff_t stride, int columns
   std::vector<float> profile, means;
   if (rows < kLeastRows) return profile;
   const std::vector<float> rough = column_means(bins, stride, columns, rows, kRoughStep);
-  for (int x = kSide; x < columns - kSide; ++x) {
+  // Nearly always, no side is far enough from zero.
+  int sides = 0;
+  for (int x = 0; x + kSide <= columns; ++x) sides += std::abs(side_of(&rough[x])) > kMinSide;
+  for (int x = kSide; sides > 1 && x < columns - kSide; ++x) {
     if (step_at(rough, x) == 0) continue;
     if (means.empty()) means = column_means(bins, stride, columns, rows, 1);
     const float size = kPeakOverSide * step_at(means, x);

@@ -2,6 +2,7 @@
 
 #include <Eigen/Cholesky>
 #include <cmath>
+#include <utility>
 
 #include "base/statistics.h"
 
@@ -17,43 +18,41 @@ constexpr int kRounds = 4;             // of each
 
 }  // namespace
 
-std::vector<float> Trend::misses(const std::vector<Sample>& samples) const {
-  std::vector<float> sizes(samples.size());
-  for (size_t k = 0; k < samples.size(); ++k) {
-    sizes[k] = std::abs(samples[k].level - at(samples[k].x, samples[k].y));
-  }
-  return sizes;
+void Trend::fit(const simd::SurfaceOps& ops, const simd::TrendSamples& samples, const float* misses,
+                float reach) {
+  using Terms = Eigen::Matrix<float, simd::kTrendTerms, 1>;
+  using Products = Eigen::Matrix<float, simd::kTrendTerms, simd::kTrendTerms>;
+  float products[simd::kTrendTerms][simd::kTrendTerms];
+  Terms sums;
+  ops.normal_equations(samples, misses, reach, products, sums.data());
+  const Products normal = Eigen::Map<Products>(*products) + kRidge * Products::Identity();
+  Eigen::Map<Terms>(terms_.data()) += normal.llt().solve(sums);
 }
 
-void Trend::fit(const std::vector<Sample>& samples, const std::vector<float>& misses, float reach) {
-  // The level rides along as a seventh term, so that one product gives both sides of the equations.
-  Eigen::Matrix<float, 8, 8> products = decltype(products)::Zero();
-  for (size_t k = 0; k < samples.size(); ++k) {
-    if (misses[k] > reach) continue;
-    const auto [x, y, level] = samples[k];
-    const Eigen::Matrix<float, 8, 1> row{1.f, x, y, x * x, x * y, y * y, level - at(x, y), 0.f};
-    for (int term = 0; term < 6; ++term) products.col(term) += row[term] * row;
-  }
-  Eigen::Matrix<float, 6, 6> normal = products.topLeftCorner<6, 6>();
-  normal.diagonal().array() += kRidge;
-  Eigen::Map<Eigen::Matrix<float, 6, 1>>(terms_.data()) +=
-      normal.llt().solve(products.row(6).head<6>().transpose());
-}
-
-Trend::Trend(const std::vector<Sample>& samples, float negligible) {
-  terms_[0] = samples[0].level;
-  fit(samples, misses(samples), HUGE_VALF);
-  std::vector<float> sizes = misses(samples);
-  if (*std::max_element(sizes.begin(), sizes.end()) < negligible) return;
+Trend::Trend(const simd::SurfaceOps& ops, Samples& samples, float negligible) {
+  static_assert(Samples::kMost % simd::kPadding == 0);
+  const int count = samples.size_;
+  while (samples.size_ % simd::kPadding) samples.add(0, 0, NAN);
+  const simd::TrendSamples padded{samples.x_, samples.y_, samples.levels_,
+                                  std::exchange(samples.size_, count)};
+  alignas(64) float misses[Samples::kMost], sizes[Samples::kMost];
+  terms_[0] = samples.levels_[0];
+  ops.misses(padded, terms_.data(), misses);
+  fit(ops, padded, misses, HUGE_VALF);
+  ops.misses(padded, terms_.data(), misses);
+  int notable = 0;
+  for (int k = 0; k < count; ++k) notable += std::abs(misses[k]) >= negligible;
+  if (!notable) return;
 
   // Least trimmed squares from a flat start, which a large stain cannot have bent.
-  for (size_t k = 0; k < samples.size(); ++k) sizes[k] = samples[k].level;
-  terms_ = {quantile(sizes, 0.5)};
+  std::copy_n(samples.levels_, count, sizes);
+  terms_ = {quantile(sizes, sizes + count, 0.5)};
   for (int round = 0; round < 2 * kRounds; ++round) {
-    const std::vector<float> current = sizes = misses(samples);
-    const float middle = quantile(sizes, kKeptShare);
+    ops.misses(padded, terms_.data(), misses);
+    for (int k = 0; k < count; ++k) sizes[k] = std::abs(misses[k]);
+    const float middle = quantile(sizes, sizes + count, kKeptShare);
     scatter_ = kToDeviation * middle;
-    fit(samples, current, round < kRounds ? middle : kKeptDeviations * scatter_);
+    fit(ops, padded, misses, round < kRounds ? middle : kKeptDeviations * scatter_);
   }
 }
 

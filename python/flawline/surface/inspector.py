@@ -57,15 +57,26 @@ def _network_fields(network: NetworkChoice, classify: str | None, threshold: flo
 class SurfaceInspector(Recipe):
     """Finds and measures scratches, bubbles, specks and stains. It works with no learning.
 
+        result = flawline.SurfaceInspector(pixel_size_um=3.5).inspect("glass.png")
+
+    `result.verdict` is "pass", "fail" or "not_inspected", `result.reason` says why, and
+    `result.defects` lists what was found. By default specks pass and all other kinds fail.
+    `learn` gives a calibrated recipe, which also finds wide haze, a wrong light and chips.
+    `stream` inspects rows as a camera delivers them. A recipe never changes: each `with_` method
+    gives a copy.
+
     Parameters
     ----------
-    pixel_size_um : one number, or (x, y).
+    pixel_size_um : one number, or (x, y). Without it, sizes are given in pixels only.
     polarity : "both", or only "bright" or "dark" defects.
     sensitivity : over 1 finds more. At 1 the thresholds stand just above the noise.
     min_contrast : in grey levels; fainter defects are not reported.
     speck_px : a shorter defect is a speck.
     stain_px : a compact defect at least this long is a stain, and not a bubble.
-    max_few, long_scratch_px, large_bubble_px, tilt_deg : the limits between tile categories.
+    max_few : a tile with more defects has "multiple_defects", and not "few_defects".
+    long_scratch_px, large_bubble_px : the sizes from which a tile's scratch is long, and its
+        bubble large.
+    tilt_deg : a scratch this far from both axes is tilted.
     network : "shipped", None for measurement alone, an ONNX file's path, or a Network.
     classify : which tiles the network sees: those with "defects", or "all". The default is "all"
         for a network with classes of its own, which measurement may not see.
@@ -132,13 +143,25 @@ class SurfaceInspector(Recipe):
         noiseless_black: bool = False,
         **settings: Any,
     ) -> Self:
-        """Learns each column's response, and the light and noise to expect.
+        """A recipe that is calibrated on scans of good glass. Read its `notes` afterwards.
 
-        `dark` are scans with the lamp off, which tell a column's offset from its gain.
-        A part that lies wholly within the scans has its outline, holes and print learned too.
-        `outline` insists on that if true, and takes the scans for an endless sheet if false.
-        A line down the scans stays a defect, unless `sensor_columns` names one of its columns.
-        `noiseless_black` states that the camera gives such for good glass; a dead lamp then passes.
+        It learns each column's gain, and the light, the noise and the dust to expect. If the scans
+        show a whole part, it also learns the part's outline, holes and print. The recipe then
+        takes only scans of the same width, bit depth and number of channels.
+
+        Parameters
+        ----------
+        clean_scans : one or more arrays or paths. For a shaped part, give three or more.
+        ignore : a mask that is true where pixels are left out of learning.
+        pixel_size_um : one number, or (x, y).
+        dark : scans with the lamp off, which tell each column's offset from its gain.
+        outline : True insists that the scans show a whole part, and False takes them for an
+            endless sheet. By default the scans decide.
+        sensor_columns : a line down the clean scans stays a defect, unless one of its columns is
+            named here as a fault of the sensor.
+        noiseless_black : states that the camera gives black with no noise for good glass. Such
+            scans are otherwise refused, since the recipe could not notice a dead lamp.
+        settings : any other argument of SurfaceInspector.
         """
         from .dust import dust_thresholds
         from .flat_field import learn_flat_field  # inspecting needs no SciPy
@@ -187,7 +210,7 @@ class SurfaceInspector(Recipe):
     def with_network(
         self, network: NetworkChoice, classify: str | None = None, category_threshold: float = 0.1
     ) -> Self:
-        """A copy with another network."""
+        """A copy with another network, or with none. The arguments are SurfaceInspector's."""
         chosen = _network_fields(network, classify, category_threshold)
         return self._with_fields(self._without("network") | chosen)
 
@@ -217,11 +240,25 @@ class SurfaceInspector(Recipe):
         return Network(whole, names, tuple(passing))
 
     def stream(self, width: int, *, engine: Engine | None = None) -> Scan:
-        """Opens a scan, to push rows to. `engine` takes the place of the device's own."""
+        """Opens a scan that is `width` pixels wide, for rows that arrive a few at a time.
+
+            with recipe.stream(2048) as scan:
+                for rows in camera:
+                    finished_defects = scan.push(rows)
+            print(scan.result.verdict)
+
+        The result is that of `inspect` on the whole image. `engine` runs the network in place of
+        the device's own engine.
+        """
         return self._open(width, engine, None)
 
     def inspect(self, image: Image, ignore: Any = None, *, engine: Engine | None = None) -> Result:
-        """Inspects an array or a file. TIFF and .npy files are streamed, not loaded whole."""
+        """Inspects one scan, and gives its verdict and its defects.
+
+        `image` is an 8 or 16-bit array with one or more channels, or the path of a file. TIFF and
+        .npy files are streamed, so they may be larger than memory. `ignore` is a mask that is true
+        where pixels are left out. `engine` runs the network in place of the device's own engine.
+        """
         return self._scanned(image, ignore, engine).result
 
     def __repr__(self) -> str:

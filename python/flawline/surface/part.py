@@ -24,7 +24,10 @@ _LEVEL_SLACK = 0.2  # the share by which the contrast of an edge or of print may
 # Deviations of the smoothed noise. Print reaches the first somewhere, and ends at the second.
 _PRINT_DEVIATIONS, _TAIL_DEVIATIONS = 7, 3
 _NEARLY_ALL = 0.75  # of the scans
-_SMALL_CHIP_PX, _MUCH_OF_THE_EDGE = 8, 0.2  # for a note
+_NOTABLE_TOLERANCE_PX = 4  # with more, a chip of 8 px may not show
+# As in the core: deviations of the ground from which the glass differs from it, the share of that
+# difference within which a level is the ground's, and the radius of a patch in samples.
+_DISTINCT, _GROUND_SHARE, _PATCH = 6, 0.3, 2.5
 _TAIL = 16  # samples over which print or a glow may fade
 _LEAST_PRINT = 12  # samples; in one scan, anything shorter is dust
 
@@ -120,6 +123,7 @@ class _Template:
                 glow = self._glow(common)
                 beside = self._ground - flat_field["level"]
                 blind = (low <= beside) & (high >= beside)
+                solid = self._solid(stack, beside)
         marks = grown(marks, self.tolerance - 1) | (np.abs(self.depths) <= 2 * self.tolerance)
         regions = np.select(
             [self.depths < -_FRINGE, self.depths < 0, self.depths <= self.tolerance + 1, marks],
@@ -149,12 +153,13 @@ class _Template:
             "axes": self._axes(glow),
             "squares": numbers,
             "regions": squares[stored],
+            "solid": self._squares(solid.view(np.uint8))[stored],
         }
         for channel, bounds in enumerate(zip(lows, highs, strict=True)):
             fields[f"ranges{channel}"] = np.stack([self._squares(b)[stored] for b in bounds], -1)
-        return fields | {"notes": "\n".join(self._notes(marks, blind))}
+        return fields | {"notes": "\n".join(self._notes(marks))}
 
-    def _notes(self, marks: np.ndarray, blind: np.ndarray) -> Iterator[str]:
+    def _notes(self, marks: np.ndarray) -> Iterator[str]:
         sides = cv2.boundingRect(self.inside.view(np.uint8))[2:]
         width, height = (side * self._step for side in sides)
         yield f"learned a part of {width} x {height} px; what lies around it is not inspected"
@@ -162,9 +167,8 @@ class _Template:
         count = len(np.setdiff1d(np.unique(apart[marks]), apart[self.depths < 0]))
         if count and len(self._sightings.found) == 1:
             yield f"one scan cannot tell print from flaws; marks taken for print: {count}"
-        hidden = self._depth_of(blind, _MUCH_OF_THE_EDGE) * self._step
-        if hidden > _SMALL_CHIP_PX:
-            yield f"the rim can look like the ground, so chips under {hidden:.0f} px deep may pass"
+        if (slack := self.tolerance * self._step) > _NOTABLE_TOLERANCE_PX:
+            yield f"the scans' edges differ by {slack:.0f} px, so chips show from twice that depth"
         if missed := ", ".join(self._sightings.missed):
             yield f"left out, as they do not show that part whole: {missed}"
 
@@ -204,6 +208,15 @@ class _Template:
             restless |= allowed > reach
         return *bounds, restless
 
+    def _solid(self, stack: np.ndarray, ground: float) -> np.ndarray:
+        """Where the scans show no patch of the ground's level, so that one is missing glass."""
+        if abs(ground) < _DISTINCT * self._sightings.found[0].silhouette.ground_noise:
+            return np.zeros_like(self.inside)
+        like_ground = np.abs(stack - ground) < _GROUND_SHARE * abs(ground)
+        patches = [grown(shrunk(own, _PATCH), _PATCH + self.tolerance) for own in like_ground]
+        shown = np.sum(patches, axis=0, dtype=np.uint8) >= min(2, len(stack))
+        return ~shown & (self.depths > self.tolerance)
+
     def _glow(self, common: np.ndarray) -> float:
         """The depth of the edge itself: that of its glow's crest, if it has one."""
         near = (self.depths > 0) & (self.depths < _TAIL)
@@ -213,13 +226,11 @@ class _Template:
         glows = profile[crest] > 2 * max(abs(profile[0]), abs(profile[-1]), 1)
         return crest + 0.5 if glows else 0.0
 
-    def _depth_of(self, marks: np.ndarray, share: float = 0.5) -> float:
-        """How far in they reach, along that share of the edge."""
+    def _depth_of(self, marks: np.ndarray) -> float:
+        """How far in they reach, along most of the edge."""
         near = (self.depths > 0) & (self.depths < _FRINGE)
         layers = self.depths[near].astype(int)
-        return float(
-            np.count_nonzero(np.bincount(layers, marks[near]) > np.bincount(layers) * share)
-        )
+        return float(np.count_nonzero(np.bincount(layers, marks[near]) > np.bincount(layers) / 2))
 
     def _edges(self, marks: np.ndarray) -> np.ndarray:
         edges = self._sightings.found[0].edges[:, :4].copy()

@@ -10,6 +10,7 @@ _BORDER = 3  # samples along the frame that are taken for ground
 _FITTED_SAMPLES = 4000
 _DISTINCT_DEVIATIONS = 5
 _DISTINCT_SHARE = 0.03  # of the ground's level; bare glass takes 8% of a backlight
+_FLANK = 3  # samples
 _LEAST_NOISE = 0.2  # grey levels
 _LEAST_PIECE = 400  # samples
 _PIECE_SHARE = 0.02  # of the largest piece; less is dirt on the ground
@@ -84,6 +85,12 @@ def _solid(mask: np.ndarray) -> np.ndarray:
     return grown(shrunk(solid, 3), 3)
 
 
+def _differing(contrasts: np.ndarray, least: float | np.ndarray) -> np.ndarray:
+    """With the flanks of highlights, which pass through the ground's level on a darker part."""
+    lighter, darker = contrasts > least, contrasts < -least
+    return lighter | darker | (grown(lighter, _FLANK) & grown(darker, _FLANK))
+
+
 def _commonest(values: np.ndarray) -> float:
     """The middle of the narrowest range that holds a third of them."""
     ordered = np.sort(values[:: values.size // _FITTED_SAMPLES + 1])
@@ -109,7 +116,7 @@ def find_silhouette(picture: np.ndarray, least_share: float) -> Silhouette | Non
         ground, spread = smooth_surface(smooth, beside)
         distinct = max(_DISTINCT_DEVIATIONS * spread, _DISTINCT_SHARE * float(ground[frame].mean()))
         apart = np.abs(smooth - ground)
-        solid = _solid(apart > distinct)
+        solid = _solid(_differing(smooth - ground, distinct))
         beside = ~grown(solid, _RIM) | frame
     core = shrunk(solid, _RIM)
     if not core.any():
@@ -120,7 +127,8 @@ def find_silhouette(picture: np.ndarray, least_share: float) -> Silhouette | Non
     step = abs(glass_level - float(np.median(ground[core])))
     holes = np.zeros_like(solid)
     if step > distinct:
-        differs = apart > np.maximum(np.abs(glass_level - ground) / 2, distinct)
+        least = np.maximum(np.abs(glass_level - ground) / 2, distinct)
+        differs = _differing(smooth - ground, least)
         if (tighter := _solid(differs)).sum() > solid.sum() / 2:
             solid = tighter
         holes = grown(shrunk(solid & ~differs & (apart < step / 2), 3), 3)
