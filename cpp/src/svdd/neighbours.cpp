@@ -22,6 +22,13 @@ void scan_in_panels(const Samples& samples, const std::vector<int>& queries,
   }
 }
 
+// Over one padded run, with no branch, so that it is vectorised.
+bool any_under(const float* exponents, float limit) {
+  int count = 0;
+  for (int k = 0; k < simd::kPadding; ++k) count += exponents[k] < limit;
+  return count > 0;
+}
+
 }  // namespace
 
 Neighbours nearest(const Samples& samples, const std::vector<int>& queries,
@@ -32,15 +39,18 @@ Neighbours nearest(const Samples& samples, const std::vector<int>& queries,
   const auto keep_nearest = [&](size_t query, size_t first, size_t size, const float* exponents) {
     float* kept = &all_exponents[query * count];
     int* rows = &all_rows[query * count];
-    for (size_t k = 0; k < size; ++k) {
-      if (exponents[k] >= kept[count - 1]) continue;
-      int place = count - 1;
-      for (; place > 0 && kept[place - 1] > exponents[k]; --place) {
-        kept[place] = kept[place - 1];
-        rows[place] = rows[place - 1];
+    for (size_t run = 0; run < size; run += simd::kPadding) {
+      if (!any_under(exponents + run, kept[count - 1])) continue;
+      for (size_t k = run; k < std::min(size, run + simd::kPadding); ++k) {
+        if (exponents[k] >= kept[count - 1]) continue;
+        int place = count - 1;
+        for (; place > 0 && kept[place - 1] > exponents[k]; --place) {
+          kept[place] = kept[place - 1];
+          rows[place] = rows[place - 1];
+        }
+        kept[place] = exponents[k];
+        rows[place] = references[first + k];
       }
-      kept[place] = exponents[k];
-      rows[place] = references[first + k];
     }
   };
   scan_in_panels(samples, queries, references, keep_nearest);

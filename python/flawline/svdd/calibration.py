@@ -13,6 +13,9 @@ from .sphere import Sphere, SphereFitter
 FOLDS = 5
 # Once this many held-out samples are expected over the threshold, more folds add little.
 AMPLE_ALARMS = 20
+# With this many independent samples in a fold, its sphere has seen four times as many, and the
+# fold's own rows would teach it nothing more.
+AMPLE_HELD_OUT = 10_000
 CHECKED_ROWS = 500  # of those that the folds accepted, scored again by the final sphere
 
 
@@ -47,6 +50,12 @@ def fold_spheres(
             yield fold, sphere
 
 
+def _effective_count(labels: np.ndarray, weights: np.ndarray) -> float:
+    """How many groups of equal weight are worth as much as these."""
+    totals = np.bincount(np.unique(labels, return_inverse=True)[1], weights)
+    return float(totals.sum() ** 2 / (totals**2).sum())
+
+
 def calibrate(
     fitter: SphereFitter, upper: np.ndarray, survey: Survey, rate: float, least_gross: float
 ) -> tuple[Sphere, float, str]:
@@ -79,13 +88,15 @@ def calibrate(
         found = found[(margins[found] >= least_gross) & ~modes[found]]
         excluded[found], scored[found] = True, False
         # Only a gross outlier that some other fold trained on can have bent the scores.
-        if strays[found].all() or len(np.unique(folds[~np.isnan(margins)])) == 1:
+        one_fold = len(np.unique(folds[~np.isnan(margins)])) == 1
+        if strays[found].all() or one_fold:
             break
     witnesses = np.flatnonzero(scored)[one_of_each(families[scored])]
     weights = np.bincount(families[scored], upper[scored])[families[witnesses]]
     margin = tail_quantile(margins[witnesses], rate, weights)
     left_out = excluded | strays | (margins > margin)
-    sphere = fitter.fit(without(upper, left_out), latest)
+    ample = one_fold and _effective_count(groups[scored], upper[scored]) >= AMPLE_HELD_OUT
+    sphere = latest if ample else fitter.fit(without(upper, left_out), latest)
     # Where many rows tie, the small differences between fits could put them all just outside.
     accepted = np.flatnonzero(scored & ~left_out)
     if len(accepted):

@@ -31,7 +31,8 @@ _AUTO_MAX_OUTSIDE = 2000  # each sample outside is a support vector, and costs s
 _PAPER_C = 0.4
 # A calibrated threshold does not rest on the sphere's exact place, and the last digits of a narrow
 # kernel in few dimensions cost ten times the rest. A wide kernel needs them to tell gross outliers.
-_CALIBRATED_SLACK = 20
+# With many rows those digits only add support vectors, so the slack grows with their number.
+_LEAST_SLACK, _MOST_SLACK, _ROWS_PER_SLACK = 20, 100, 500
 # At the automatic width, the margin of a row 3.5 times as far out as a tenth neighbour. In few
 # dimensions the bulk's margins hardly spread, and its own tail would otherwise count as gross.
 _LEAST_GROSS = 25
@@ -104,7 +105,7 @@ class SVDD(OutlierMixin, BaseEstimator):
 
         penalty = self._choose_penalty(weights)
         with self._progress() as progress:
-            options = self._options(progress)
+            options = self._options(len(rows), progress)
             sphere, threshold, note = self._learn(rows, penalty * weights, groups, options)
         if note:
             warnings.warn(note, stacklevel=2)
@@ -227,11 +228,12 @@ class SVDD(OutlierMixin, BaseEstimator):
     def _auto_width(self) -> bool:
         return self.sigma == "auto" and self.gamma is None and self.rejection_rate is None
 
-    def _options(self, progress: Callable[[int, float], None] | None) -> Options:
+    def _options(self, count: int, progress: Callable[[int, float], None] | None) -> Options:
         calibrated = self._auto_width() and self.false_alarm_rate
+        slack = min(max(count / _ROWS_PER_SLACK, _LEAST_SLACK), _MOST_SLACK)
         return Options(
             form=self._form(),
-            tolerance=self.tol * (_CALIBRATED_SLACK if calibrated else 1),
+            tolerance=self.tol * (slack if calibrated else 1),
             max_steps=max(self.max_iter, 0),
             cache_bytes=int(self.cache_size * 2**20),
             shrinking=bool(self.shrinking),

@@ -96,11 +96,14 @@ class SphereFitter:
 
     def _retrain(self, plain: Sphere, upper: np.ndarray, start: Sphere | None) -> Sphere:
         anchors, tau_squared = self._anchors(plain.alpha, upper)
-        log_d = self._log_magnification(anchors, tau_squared)
+        origin = self.options.form == "origin"
+        if origin and self._hardly_magnifies(plain, upper, anchors, tau_squared):
+            upper, start = np.where(plain.alpha > 0, upper, 0), None
+        log_d = np.zeros(len(upper))
+        log_d[upper > 0] = self._log_magnification(upper > 0, anchors, tau_squared)
         largest = log_d[upper > 0].max()
         scales = np.clip(np.exp(np.minimum(log_d - largest, 0)), MAGNIFICATION_FLOOR, 1)
         unit = float(np.exp(2 * largest))
-        origin = self.options.form == "origin"
         solved = self._solve(
             upper, (start or plain).alpha, scales, None if origin else -0.5 * scales**2
         )
@@ -137,9 +140,29 @@ class SphereFitter:
                 return anchors, np.maximum(tau_squared, 1e-12)
         return np.empty(0, np.intp), np.empty(0)
 
-    def _log_magnification(self, anchors: np.ndarray, tau_squared: np.ndarray) -> np.ndarray:
+    def _hardly_magnifies(
+        self, plain: Sphere, upper: np.ndarray, anchors: np.ndarray, tau_squared: np.ndarray
+    ) -> bool:
+        """Whether D is so even that it moves no row by more than the solver's tolerance.
+
+        That is usual with thousands of anchors, and only the support vectors then need retraining.
+        D is nowhere less than it is far from all anchors, and it enters a gradient twice.
+        """
+        rho = np.exp(plain.fields["threshold"])
+        allowed = self.options.tolerance * min(upper[upper > 0].mean() / rho, 1)
+        far_terms = np.exp(-2 / tau_squared)
+        least = far_terms.sum()
+        # An anchor's own term is 1, which often settles it at no cost.
+        if not len(anchors) or 2 * (1 - far_terms.min()) > allowed * least:
+            return False
+        most = self._log_magnification(plain.alpha > 0, anchors, tau_squared).max()
+        return bool(2 * (most - np.log(least)) <= allowed)
+
+    def _log_magnification(
+        self, chosen: np.ndarray, anchors: np.ndarray, tau_squared: np.ndarray
+    ) -> np.ndarray:
         if not len(anchors):
-            return np.zeros(len(self.rows))
+            return np.zeros(chosen.sum())
         fields = {
             "form": "magnification",
             **self._kernel,
@@ -147,7 +170,10 @@ class SphereFitter:
             "tau_squared": tau_squared,
             "threshold": 0,
         }
-        return _core.Detector(fields).score(self.rows, self.options.threads)
+        detector, threads = _core.Detector(fields), self.options.threads
+        if 2 * chosen.sum() > len(chosen):  # it saves a copy of nearly all the rows
+            return detector.score(self.rows, threads)[chosen]
+        return detector.score(self.rows[chosen], threads)
 
     def _reduced_bounds(self, alpha: np.ndarray, upper: np.ndarray, most: int) -> np.ndarray:
         """Keeps `most` rows that spread over the sphere's surface, to be enclosed alone."""
