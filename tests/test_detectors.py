@@ -6,6 +6,9 @@ from sklearn.svm import OneClassSVM
 
 import flawline as fl
 import reference
+from flawline.svdd.copies import find_families
+from flawline.svdd.neighbours import Neighbours
+from flawline.svdd.sphere import Options, SphereFitter
 
 
 def normal(*shape, seed=0):
@@ -124,6 +127,43 @@ def test_false_alarm_rate_holds_on_fresh_samples(kind, rate):
     fits = [kind(false_alarm_rate=rate).fit(normal(1500, 8, seed=seed)) for seed in range(4)]
     rejected = np.mean([fit.predict(normal(5000, 8, seed=99)) == -1 for fit in fits])
     assert 0.6 * rate < rejected < 1.6 * rate
+
+
+@pytest.mark.parametrize("shape", ["normal", "uniform", "exponential"])
+def test_false_alarm_rate_holds_for_one_feature(shape):
+    draw = getattr(np.random.default_rng(3), shape)
+    fits = [fl.QKSVDD().fit(draw(size=(1000, 1))) for _ in range(12)]
+    assert 0.006 < np.mean([fit.predict(draw(size=(5000, 1))) == -1 for fit in fits]) < 0.014
+
+
+def test_chance_gaps_on_a_line_are_not_copies():
+    for seed in range(40):
+        families = find_families(Neighbours(normal(1000, 1, seed=seed), None, 0), 0.01)
+        assert len(np.unique(families)) == 1000
+
+
+def test_many_rows_keep_the_rate_and_learn_no_defect():
+    train = normal(60_000, 4)
+    train[:40] = 7 + 0.2 * normal(40, 4)
+    detector = fl.QKSVDD().fit(train)
+    assert 0.007 < (detector.predict(normal(20_000, 4, seed=1)) == -1).mean() < 0.013
+    assert (detector.predict(train[:40]) == -1).all()
+
+
+def test_many_rows_in_few_groups_are_all_learned():
+    groups = np.arange(60_000) % 10
+    detector = fl.SVDD().fit(normal(60_000, 16), groups=groups)
+    assert set(groups[detector.support_]) == set(groups)
+
+
+def test_an_even_magnification_retrains_as_well_from_the_support_vectors(monkeypatch):
+    train, test = normal(12_000, 16), 1.2 * normal(500, 16, seed=1)
+    fitter, upper = SphereFitter(train, 0.2, Options(tolerance=0.02)), np.full(12_000, 1 / 1200)
+    short = fitter.fit(upper)
+    assert np.isin(short.members, np.flatnonzero(short.plain_alpha)).all()
+    monkeypatch.setattr(fitter, "_hardly_magnifies", lambda *_: False)
+    np.testing.assert_allclose(short.margins(test), fitter.fit(upper).margins(test), atol=0.02)
+    assert short.margins(train).max() < 0.02
 
 
 def test_too_few_samples_for_the_rate_are_reported():

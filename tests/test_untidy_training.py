@@ -116,6 +116,15 @@ def test_crowded_modes_are_not_copies(kind, normal, noise):
     assert rejected(detector, others) == pytest.approx(rejected(independent, others), abs=0.02)
 
 
+@pytest.mark.parametrize(("clusters", "dims", "count"), [(30, 3, 800), (120, 10, 2000)])
+def test_rows_that_fall_into_tight_clusters_are_not_copies(kind, normal, clusters, dims, count):
+    centres, rng = normal(clusters, dims), np.random.default_rng(1)
+    train, fresh = (rng.choice(centres, count) + 0.02 * normal(count, dims) for _ in range(2))
+    detector = kind().fit(train)
+    assert rejected(detector, fresh) < 0.03
+    assert rejected(detector, normal(500, dims)) > 0.97
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize(
     "units", [[1e6, 1e-3], [1, 1, 1, 1e-5], [300, 1, 1, 1, 1], np.logspace(-9, 9, 7)]

@@ -17,6 +17,15 @@ AMPLE_ALARMS = 20
 # fold's own rows would teach it nothing more.
 AMPLE_HELD_OUT = 10_000
 CHECKED_ROWS = 500  # of those that the folds accepted, scored again by the final sphere
+# At the automatic width, the margin of a row 3.5 times as far out as a tenth neighbour. In few
+# dimensions the bulk's margins hardly spread, and its own tail would otherwise count as gross.
+LEAST_GROSS = 25
+# With one or two features, neighbours close in so fast with more rows that a good tail would soon
+# be gross after all. There the tenth neighbour is that among this many rows.
+GROSS_REFERENCES = 200
+# On a line, each rejected row that the final fit leaves out opens a gap, into which about as many
+# fresh rows fall again. With more features the rows around it close the gap.
+ONE_FEATURE_OVERSHOOT = 1.8
 
 
 class Survey(NamedTuple):
@@ -26,6 +35,22 @@ class Survey(NamedTuple):
     families: np.ndarray  # rows with one label are copies, and count as one sample
     strays: np.ndarray  # no sphere learns from these
     modes: np.ndarray  # these are good, however they score
+
+
+class Allowances(NamedTuple):
+    """What the kernel's width says about out-of-fold margins."""
+
+    least_gross: float = -np.inf  # no smaller margin is a gross outlier's
+    overshoot: float = 1  # the final sphere rejects this many times as much as the folds
+
+
+def auto_width_allowances(typical: np.ndarray) -> Allowances:
+    """For the automatic width of these rows."""
+    features = int((typical != typical[0]).any(axis=0).sum())
+    if features not in (1, 2):
+        return Allowances(LEAST_GROSS)
+    crowding = max(len(typical) / GROSS_REFERENCES, 1) ** (2 / features)
+    return Allowances(LEAST_GROSS * crowding, ONE_FEATURE_OVERSHOOT if features == 1 else 1)
 
 
 def without(upper: np.ndarray, left_out: np.ndarray) -> np.ndarray:
@@ -57,13 +82,13 @@ def _effective_count(labels: np.ndarray, weights: np.ndarray) -> float:
 
 
 def calibrate(
-    fitter: SphereFitter, upper: np.ndarray, survey: Survey, rate: float, least_gross: float
+    fitter: SphereFitter, upper: np.ndarray, survey: Survey, rate: float, allowances: Allowances
 ) -> tuple[Sphere, float, str]:
     """A sphere, its threshold for the false-alarm rate, and a note if the rows are too few.
 
     The rows that the threshold rejects are left out of the final fit. Otherwise a defect among
     the training rows would be learned as good, along with all that resembles it. Gross
-    outliers, whose margin is at least `least_gross`, do not count towards the threshold either.
+    outliers do not count towards the threshold either.
     """
     groups, families, strays, modes = survey
     folds, threads = assign_folds(groups), fitter.options.threads
@@ -85,7 +110,7 @@ def calibrate(
             return sphere, sphere.fields["threshold"], note
         scored &= ~excluded
         found = np.flatnonzero(scored)[gross(margins[scored])]
-        found = found[(margins[found] >= least_gross) & ~modes[found]]
+        found = found[(margins[found] >= allowances.least_gross) & ~modes[found]]
         excluded[found], scored[found] = True, False
         # Only a gross outlier that some other fold trained on can have bent the scores.
         one_fold = len(np.unique(folds[~np.isnan(margins)])) == 1
@@ -93,9 +118,10 @@ def calibrate(
             break
     witnesses = np.flatnonzero(scored)[one_of_each(families[scored])]
     weights = np.bincount(families[scored], upper[scored])[families[witnesses]]
-    margin = tail_quantile(margins[witnesses], rate, weights)
-    left_out = excluded | strays | (margins > margin)
     ample = one_fold and _effective_count(groups[scored], upper[scored]) >= AMPLE_HELD_OUT
+    overshoot = 1 if ample else allowances.overshoot
+    margin = tail_quantile(margins[witnesses], rate / overshoot, weights)
+    left_out = excluded | strays | (margins > margin)
     sphere = latest if ample else fitter.fit(without(upper, left_out), latest)
     # Where many rows tie, the small differences between fits could put them all just outside.
     accepted = np.flatnonzero(scored & ~left_out)

@@ -20,17 +20,24 @@ SURE_GAP, LIKELY_GAP = 5, 3
 PROBES = 64
 # With copies for a smaller share of the rows, the false-alarm rate is off by under a fifth.
 MIN_COPIED_SHARE = 0.15
+# With this many rows in a cluster, hardly any cluster is still unseen.
+MIN_CLUSTER_ROWS = 7
+# The variance of Poisson counts over their mean is 1, and nearly always within these for 30 counts.
+LEAST_DISPERSION, MOST_DISPERSION = 0.4, 2
 CELL_ROWS = 1000  # a search stays among about this many rows, so that its cost is nearly linear
 CELL_ROUNDS = 2  # a family that one partition into cells splits is joined by the next
 
 
-def _gap_ranks(squared: np.ndarray, least: float) -> np.ndarray:
-    """How many neighbours of each row lie before its widest gap; 0 if it has no gap."""
+def _gap_ranks(squared: np.ndarray, least: float) -> tuple[np.ndarray, float]:
+    """How many neighbours of each row lie before its widest gap, or 0 if it has no gap; and the
+    share of rows that chance alone gives one, which is a tenth where there is only one feature."""
     gaps = np.diff(np.log(np.maximum(squared[:, 1:], np.finfo(float).tiny)), axis=1) / 2
-    surprise = gaps * np.arange(1, gaps.shape[1] + 1)
+    ranks = np.arange(1, gaps.shape[1] + 1)
+    surprise = gaps * ranks
     chance = np.median(surprise[:, gaps.shape[1] // 2 :].mean(axis=1))
     gaps[(gaps < np.log(MIN_GAP)) | (surprise < least * chance)] = 0
-    return np.where(gaps.any(axis=1), gaps.argmax(axis=1) + 1, 0)
+    needed = np.maximum(least, np.log(MIN_GAP) * ranks / chance) if chance > 0 else np.inf
+    return np.where(gaps.any(axis=1), gaps.argmax(axis=1) + 1, 0), float(np.exp(-needed).sum())
 
 
 def _cells(neighbours: Neighbours, rows: np.ndarray) -> list[np.ndarray]:
@@ -52,17 +59,16 @@ def _near_families(neighbours: Neighbours, distinct: np.ndarray) -> np.ndarray |
         return None
     count = int(np.clip(1.5 * len(distinct) ** 0.5, MIN_RANKS, MAX_RANKS)) + 1
     probes = distinct[sample(len(distinct), PROBES)]
-    ranks = _gap_ranks(neighbours.nearest(probes, distinct, count)[0], SURE_GAP)
-    if (ranks > 0).mean() < MIN_COPIED_SHARE:
+    ranks, by_chance = _gap_ranks(neighbours.nearest(probes, distinct, count)[0], SURE_GAP)
+    if (ranks > 0).mean() < MIN_COPIED_SHARE + by_chance:
         return None
     count = min(count, max(MIN_RANKS, 2 * ranks.max()) + 1)
     links = [np.stack([distinct, distinct])]
     for cell in _cells(neighbours, distinct):
         if len(cell) > MIN_RANKS:
             squared, found = neighbours.nearest(cell, cell, count)
-            row, rank = np.nonzero(
-                np.arange(found.shape[1]) <= _gap_ranks(squared, LIKELY_GAP)[:, np.newaxis]
-            )
+            ranks = _gap_ranks(squared, LIKELY_GAP)[0]
+            row, rank = np.nonzero(np.arange(found.shape[1]) <= ranks[:, np.newaxis])
             links.append(np.stack([cell[row], found[row, rank]]))
     ends, size = np.hstack(links), len(neighbours.rows)
     graph = coo_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(size, size))
@@ -81,6 +87,20 @@ def _modes(labels: np.ndarray, rate: float) -> np.ndarray:
     return crowded | ((sizes >= rate * len(labels)) & (sizes >= 2 * usual))
 
 
+def _drawn_from_clusters(labels: np.ndarray) -> bool:
+    """Whether the families look like tight clusters that independent rows fell into.
+
+    Those have sizes that vary as Poisson counts do. Copies are mostly made a set number of times,
+    or else more for some rows than for others.
+    """
+    sizes = np.unique(labels, return_counts=True)[1]
+    usual = np.median(np.repeat(sizes, sizes))
+    sizes = sizes[sizes > 1]  # a row at the fringe of its cluster may be linked to none
+    if usual < MIN_CLUSTER_ROWS or np.bincount(sizes).max() > len(sizes) / 2:
+        return False
+    return bool(LEAST_DISPERSION < sizes.var() / sizes.mean() < MOST_DISPERSION)
+
+
 def find_families(neighbours: Neighbours, rate: float) -> np.ndarray:
     """A label for each row, which its copies share."""
     count = len(neighbours.rows)
@@ -90,7 +110,7 @@ def find_families(neighbours: Neighbours, rate: float) -> np.ndarray:
     distinct, equal = np.unique(first[inverse], return_inverse=True)
     families = np.where(_modes(equal, rate), count + np.arange(count), equal)
     near = _near_families(neighbours, distinct)
-    if near is not None:
+    if near is not None and not _drawn_from_clusters(near):
         families = np.where(_modes(near[equal], rate), families, 2 * count + near[equal])
     return families
 

@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from .. import _core
 from ..fields import group, nested
-from .calibration import Survey, calibrate
+from .calibration import Allowances, Survey, auto_width_allowances, calibrate
 from .copies import find_families, one_of_each
 from .neighbours import Neighbours, sample
 from .parameters import check_parameters, checked_weights
@@ -33,9 +33,6 @@ _PAPER_C = 0.4
 # kernel in few dimensions cost ten times the rest. A wide kernel needs them to tell gross outliers.
 # With many rows those digits only add support vectors, so the slack grows with their number.
 _LEAST_SLACK, _MOST_SLACK, _ROWS_PER_SLACK = 20, 100, 500
-# At the automatic width, the margin of a row 3.5 times as far out as a tenth neighbour. In few
-# dimensions the bulk's margins hardly spread, and its own tail would otherwise count as gross.
-_LEAST_GROSS = 25
 
 
 class SVDD(OutlierMixin, BaseEstimator):
@@ -202,16 +199,19 @@ class SVDD(OutlierMixin, BaseEstimator):
         rate, auto_width = self.false_alarm_rate, self._auto_width()
         scales = feature_scales(rows) if auto_width else None
         survey = None if rate is None else _survey(rows, scales, upper, groups, rate, options)
+        allowances = Allowances()
         if auto_width:
-            gamma = neighbour_gamma(_typical(rows, survey), options, scales)
+            typical = _typical(rows, survey)
+            gamma = neighbour_gamma(typical, options, scales)
+            if options.form != "equation16":  # its margins are not logarithms
+                allowances = auto_width_allowances(typical)
         else:
             gamma = self._given_gamma(rows, upper, options)
         fitter = SphereFitter(rows, gamma, options, scales)
         if rate is None or survey is None:
             sphere = fitter.fit(upper)
             return sphere, sphere.fields["threshold"], ""
-        logarithmic = auto_width and options.form != "equation16"
-        return calibrate(fitter, upper, survey, rate, _LEAST_GROSS if logarithmic else -np.inf)
+        return calibrate(fitter, upper, survey, rate, allowances)
 
     def _validated(self, X: Any, reset: bool) -> Any:
         # The core looks for NaN and infinity as it reads the rows.
