@@ -1,9 +1,13 @@
-"""SVDD beside scikit-learn and NumPy, at equal σ, ν and tolerance, on simulated rows."""
+"""The detectors beside scikit-learn and NumPy, on simulated rows."""
 
 from functools import cache
 
 import numpy as np
 import pytest
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import SGDOneClassSVM
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import OneClassSVM
 
 import flawline as fl
@@ -100,7 +104,29 @@ def test_fit(race, count, dims, target, who):
     ("count", "dims"), [(10_000, 4), (10_000, 16), (10_000, 200), (30_000, 16)]
 )
 def test_default_fit(race, count, dims, who):
-    train = rows(count, dims, "float64")
-    model = fl.QKSVDD() if who == "flawline" else OneClassSVM()
-    race(f"default fit {count} x {dims}", who, lambda: model.fit(train), 2, rounds=1)
+    """OneClassSVM is given the width, ν and tolerance that QKSVDD chose. It solves once, where
+    QKSVDD also chooses them, retrains and calibrates."""
+    train, model = rows(count, dims, "float64"), fl.QKSVDD()
+    if who != "flawline":
+        tolerance = model._options(count, None).tolerance
+        model.fit(train)
+        model = OneClassSVM(gamma=model.gamma_, nu=1 / (model.C_ * count), tol=tolerance)
+    race(f"default fit {count} x {dims}", who, lambda: model.fit(train), rounds=1)
     assert model.predict(np.full((1, dims), 10.0)) == -1
+
+
+@pytest.mark.parametrize("who", ["flawline", "Nystroem with SGD"])
+@pytest.mark.parametrize(("count", "dims"), [(100_000, 4), (300_000, 16)])
+def test_large_fit(race, figure, count, dims, who):
+    """Not like with like: the peer approximates a wider kernel, and does not calibrate."""
+    train, model = rows(count, dims, "float64"), fl.QKSVDD()
+    if who != "flawline":
+        features = Nystroem(n_components=500, random_state=0)
+        model = make_pipeline(features, SGDOneClassSVM(nu=0.01, random_state=0))
+    race(f"large fit {count} x {dims}", who, lambda: model.fit(train), 2, rounds=3)
+    good = model.decision_function(rows(20_000, dims, "float64", seed=1))
+    bad = model.decision_function(2 * rows(20_000, dims, "float64", seed=2))
+    auroc = roc_auc_score(np.repeat([1, 0], 20_000), np.concatenate([good, bad]))
+    rejected = (good < 0).mean()
+    figure(f"large fit {count} x {dims}, {who}: AUROC {auroc:.4f}, {rejected:.2%} rejected")
+    assert who != "flawline" or 0.007 < rejected < 0.013
