@@ -1,5 +1,7 @@
 #include "array/local_scorer.h"
 
+#include <iterator>
+
 #include "base/statistics.h"
 #include "base/thread_pool.h"
 

@@ -1,6 +1,7 @@
 #include "array/panel.h"
 
 #include <cstring>
+#include <tuple>
 
 #include "array/stalls.h"
 

@@ -1,5 +1,7 @@
 #include "detect/cluster.h"
 
+#include <iterator>
+
 #include "base/move_if.h"
 #include "base/thread_pool.h"
 #include "detect/fine_sizes.h"

@@ -1,6 +1,7 @@
 #include "detect/spots.h"
 
 #include <bitset>
+#include <iterator>
 #include <tuple>
 
 #include "base/buffer.h"

@@ -54,7 +54,7 @@ struct Axis {
 template <class Pair>
 void sample_run(const Pixels& image, const Axis& x, const Axis& y, int count,
                 float* __restrict out) {
-  constexpr int kBytes = sizeof(Pair) / 2, kBits = 8 * kBytes, kMask = (1 << kBits) - 1;
+  static constexpr int kBytes = sizeof(Pair) / 2, kBits = 8 * kBytes, kMask = (1 << kBits) - 1;
   const ptrdiff_t stride = image.stride;
   const uint8_t* corner = image.data + y.base * stride + ptrdiff_t{x.base} * kBytes;
   alignas(64) Pair upper[kRun], lower[kRun];

@@ -2,7 +2,9 @@
 
 #include <Eigen/Cholesky>
 #include <atomic>
+#include <iterator>
 #include <set>
+#include <tuple>
 
 #include "base/thread_pool.h"
 

@@ -281,7 +281,7 @@ void Exposure::paint(const Box& block, bool outside, inspect::BlockStatuses& sta
 
 void Exposure::conclude(Evidence& evidence) {
   // Dust is a sign of light. A hot pixel is smaller, and one or two may touch.
-  constexpr double kLeastDustPx = 3;
+  static constexpr double kLeastDustPx = 3;
   const auto is_dust = [](const Defect& defect) { return defect.area_px >= kLeastDustPx; };
   if (std::count_if(evidence.defects.begin(), evidence.defects.end(), is_dust) > 1)
     dim_.status = Status::kInspected;

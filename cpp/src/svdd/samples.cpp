@@ -134,7 +134,7 @@ void Panel::exponents(const void* const* rows, int count, float* out) const {
 
 void Panel::scan(int count, const RowSource& source, const RowSink& sink) const {
   // Long rows share each read of the panel; short ones keep their exponents in cache instead.
-  constexpr int kLongBlock = 48, kShortBlock = 24;
+  static constexpr int kLongBlock = 48, kShortBlock = 24;
   const int share = std::max(round_up(divide_up(count, threads()), 6), 1);
   const int block = std::min(space_.dims() >= 64 ? kLongBlock : kShortBlock, share);
   const double block_work = double(block) * padded_size() * (space_.dims() + 16);
