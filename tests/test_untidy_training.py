@@ -120,9 +120,16 @@ def test_crowded_modes_are_not_copies(kind, normal, noise):
 def test_rows_that_fall_into_tight_clusters_are_not_copies(kind, normal, clusters, dims, count):
     centres, rng = normal(clusters, dims), np.random.default_rng(1)
     train, fresh = (rng.choice(centres, count) + 0.02 * normal(count, dims) for _ in range(2))
-    detector = kind().fit(train)
+    with pytest.warns(UserWarning, match="tight clusters") as warned:
+        detector = kind().fit(train)
+    assert warned[0].filename == __file__
     assert rejected(detector, fresh) < 0.03
     assert rejected(detector, normal(500, dims)) > 0.97
+
+
+def test_uneven_runs_of_measurements_are_copies(kind, normal):
+    rows = np.repeat(normal(300, 8), np.random.default_rng(1).poisson(10, 300), axis=0)
+    assert rejected(kind().fit(rows + 0.05 * normal(*rows.shape)), normal(2000, 8)) < 0.04
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

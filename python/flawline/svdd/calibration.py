@@ -122,6 +122,7 @@ def calibrate(
     overshoot = 1 if ample else allowances.overshoot
     margin = tail_quantile(margins[witnesses], rate / overshoot, weights)
     left_out = excluded | strays | (margins > margin)
+    assert latest is not None
     sphere = latest if ample else fitter.fit(without(upper, left_out), latest)
     # Where many rows tie, the small differences between fits could put them all just outside.
     accepted = np.flatnonzero(scored & ~left_out)

@@ -6,6 +6,8 @@ j · log(d[j + 1] / d[j]) is exponential with mean 1 / m at every rank j, which 
 chance can make.
 """
 
+import warnings
+
 import numpy as np
 from scipy.sparse import coo_array, csgraph
 
@@ -21,9 +23,9 @@ PROBES = 64
 # With copies for a smaller share of the rows, the false-alarm rate is off by under a fifth.
 MIN_COPIED_SHARE = 0.15
 # With this many rows in a cluster, hardly any cluster is still unseen.
-MIN_CLUSTER_ROWS = 7
+MIN_CLUSTER_ROWS = 8
 # The variance of Poisson counts over their mean is 1, and nearly always within these for 30 counts.
-LEAST_DISPERSION, MOST_DISPERSION = 0.4, 2
+LEAST_DISPERSION, MOST_DISPERSION = 0.4, 1.7
 CELL_ROWS = 1000  # a search stays among about this many rows, so that its cost is nearly linear
 CELL_ROUNDS = 2  # a family that one partition into cells splits is joined by the next
 
@@ -90,15 +92,18 @@ def _modes(labels: np.ndarray, rate: float) -> np.ndarray:
 def _drawn_from_clusters(labels: np.ndarray) -> bool:
     """Whether the families look like tight clusters that independent rows fell into.
 
-    Those have sizes that vary as Poisson counts do. Copies are mostly made a set number of times,
-    or else more for some rows than for others.
+    Those come in mixed order, and their sizes vary as Poisson counts do. Copies mostly follow one
+    another, or are made a set number of times, or far more often for some rows than for others.
     """
     sizes = np.unique(labels, return_counts=True)[1]
-    usual = np.median(np.repeat(sizes, sizes))
     sizes = sizes[sizes > 1]  # a row at the fringe of its cluster may be linked to none
-    if usual < MIN_CLUSTER_ROWS or np.bincount(sizes).max() > len(sizes) / 2:
-        return False
-    return bool(LEAST_DISPERSION < sizes.var() / sizes.mean() < MOST_DISPERSION)
+    return bool(
+        sizes.sum() > len(labels) / 2
+        and sizes.mean() >= MIN_CLUSTER_ROWS
+        and (np.diff(labels) == 0).mean() < 1 / 2
+        and np.bincount(sizes).max() < len(sizes) / 2
+        and LEAST_DISPERSION < sizes.var() / sizes.mean() < MOST_DISPERSION
+    )
 
 
 def find_families(neighbours: Neighbours, rate: float) -> np.ndarray:
@@ -110,9 +115,16 @@ def find_families(neighbours: Neighbours, rate: float) -> np.ndarray:
     distinct, equal = np.unique(first[inverse], return_inverse=True)
     families = np.where(_modes(equal, rate), count + np.arange(count), equal)
     near = _near_families(neighbours, distinct)
-    if near is not None and not _drawn_from_clusters(near):
-        families = np.where(_modes(near[equal], rate), families, 2 * count + near[equal])
-    return families
+    if near is None or (modes := _modes(near[equal], rate)).all():
+        return families
+    if _drawn_from_clusters(near):
+        warnings.warn(
+            "the samples fall into small, tight clusters, and whatever lies between those will be "
+            "rejected; if each is one sample and its copies, say so with `groups`",
+            stacklevel=5,  # the caller of fit
+        )
+        return families
+    return np.where(modes, families, 2 * count + near[equal])
 
 
 def one_of_each(families: np.ndarray) -> np.ndarray:
