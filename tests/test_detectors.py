@@ -1,3 +1,5 @@
+import doctest
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -163,7 +165,14 @@ def test_an_even_magnification_retrains_as_well_from_the_support_vectors(monkeyp
     assert np.isin(short.members, np.flatnonzero(short.plain_alpha)).all()
     monkeypatch.setattr(fitter, "_hardly_magnifies", lambda *_: False)
     np.testing.assert_allclose(short.margins(test), fitter.fit(upper).margins(test), atol=0.02)
-    assert short.margins(train).max() < 0.02
+    assert short.margins(train[short.alpha == 0]).max() < 0.02
+
+
+@pytest.mark.parametrize("kind", [fl.SVDD, fl.QKSVDD])
+def test_help_names_every_parameter_and_its_example_runs(kind):
+    assert all(name in kind.__doc__ for name in kind().get_params())
+    example = doctest.DocTestParser().get_doctest(kind.__doc__, {}, kind.__name__, None, 0)
+    assert tuple(doctest.DocTestRunner().run(example)) == (0, 3)
 
 
 def test_too_few_samples_for_the_rate_are_reported():

@@ -36,21 +36,66 @@ _LEAST_SLACK, _MOST_SLACK, _ROWS_PER_SLACK = 20, 100, 500
 
 
 class SVDD(OutlierMixin, BaseEstimator):
-    """Support vector data description with a Gaussian kernel.
+    """Support vector data description: learns from good samples, and flags what is unlike them.
+
+    It encloses the samples in a sphere in the space of a Gaussian kernel. By default it chooses
+    the kernel's width, and sets its threshold so that 1% of fresh good samples are rejected.
+    Features need no scaling, and a few defects among the training samples do no harm.
 
     Parameters
     ----------
-    sigma : the kernel's width; "auto" takes it from the distances between neighbours, after
-        evening out float features of unlike spread.
-    C : the largest weight of one sample, from 1/N to 1; "auto" leaves up to a tenth outside.
-    false_alarm_rate : the share of fresh good samples to reject, from out-of-fold scores.
-        None makes the sphere itself the threshold.
-    gamma, nu : scikit-learn's names, for gamma = 1 / (2 sigma²) and nu = 1 / (C N).
-    rejection_rate : the paper's r. Narrows the kernel until this share are support vectors.
-    max_support_vectors : bounds the scoring time by a reduced set of vectors.
-    tol, max_iter, cache_size, shrinking : as in OneClassSVM; the cache is in megabytes.
-    n_jobs : the most threads to use; None or -1 is flawline.get_threads().
-    verbose : shows the solver's progress.
+    sigma : float or "auto"
+        The width in K(x, y) = exp(-|x - y|² / (2 sigma²)). "auto" evens out float features of
+        unlike spread, then takes the width from the distances between neighbours. Give at most
+        one of `sigma`, `gamma` and `rejection_rate`; with any of them, features are not scaled.
+    C : float or "auto"
+        The largest weight of one sample, at least 1/N for N samples. At most 1/C samples lie
+        outside the sphere. "auto" allows a tenth of them, and never more than 2,000.
+    false_alarm_rate : float or None, default 0.01
+        The share of fresh good samples to reject, up to 0.5. It is measured on samples that were
+        held out of the fit. None makes the sphere itself the threshold, as in OneClassSVM, and
+        then learns every training sample as good.
+    gamma : float, "scale", "auto" or None
+        The width as OneClassSVM takes it: gamma = 1 / (2 sigma²).
+    nu : float or None
+        OneClassSVM's name for 1 / (C N), in place of `C`. It is not a false-alarm rate.
+    rejection_rate : float or None
+        Narrows the kernel until this share of the samples are support vectors. This is the
+        paper's search for the width, and C then defaults to the paper's 0.4.
+    max_support_vectors : int or None
+        Keeps at most this many, which makes scoring faster and somewhat less accurate.
+    tol : float, default 0.001
+        The solver's tolerance, as in OneClassSVM. With the automatic width and a false-alarm
+        rate it is multiplied by 20 to 100, since that threshold needs no exact sphere.
+    max_iter : int, default -1
+        The most steps for each run of the solver; -1 leaves it to the solver.
+    cache_size : float, default 200
+        Megabytes for kernel values.
+    shrinking : bool, default True
+        Lets the solver skip samples that are settled.
+    n_jobs : int or None
+        The most threads to use. None and -1 mean flawline.get_threads().
+    verbose : bool
+        Shows the solver's progress.
+
+    Attributes
+    ----------
+    support_, support_vectors_ : the indices and the rows of the support vectors.
+    dual_coef_ : their weights, which sum to 1, in an array of one row.
+    feature_scales_ : what each feature is multiplied by. Always pass raw features.
+    sigma_, gamma_ : the width that was used, for the scaled features.
+    C_ : the C that was used.
+    offset_ : the threshold: decision_function is score_samples less this.
+    n_iter_ : the solver's steps.
+    stop_reason_ : "converged", "step_limit" or "stalled".
+    n_features_in_, feature_names_in_ : as elsewhere in scikit-learn.
+
+    Examples
+    --------
+    >>> import numpy as np, flawline as fl
+    >>> good = np.random.default_rng(0).normal(size=(1000, 3))
+    >>> fl.SVDD().fit(good).predict([[0, 0, 0], [9, 0, 0]])
+    array([ 1, -1])
     """
 
     def __init__(
@@ -85,8 +130,19 @@ class SVDD(OutlierMixin, BaseEstimator):
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Learns from good samples. Samples that share one of `groups` are held out together;
-        without `groups`, samples that repeat one another are."""
+        """Learns from good samples.
+
+        Parameters
+        ----------
+        X : an array, DataFrame or sparse matrix with one sample in each row.
+        y : ignored.
+        sample_weight : how much each sample counts; 0 leaves it out.
+        groups : a label for each sample. Give samples that depend on one another, such as the
+            cells of one image, the same label, or more good samples are rejected than asked.
+            Without `groups`, only samples that repeat one another are taken to be dependent.
+
+        Warns if there are too few samples to confirm the false-alarm rate: 1% takes 99.
+        """
         check_parameters(self.get_params())
         rows = _dense(self._validated(X, reset=True))
         weights = checked_weights(sample_weight, len(rows))
@@ -118,7 +174,7 @@ class SVDD(OutlierMixin, BaseEstimator):
         return self._adopt(nested("detector", detector) | nested("fit", fit))
 
     def score_samples(self, X: Any) -> np.ndarray:
-        """Higher is more normal."""
+        """A score for each row of X, which is higher for a more normal sample."""
         if "_model" not in self.__dict__:
             check_is_fitted(self)
         # scikit-learn's validation would take longer than scoring a small batch.
@@ -140,15 +196,15 @@ class SVDD(OutlierMixin, BaseEstimator):
         return np.concatenate(scores)
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Negative for outliers."""
+        """The score of each row of X less the threshold: negative for an outlier."""
         return self.score_samples(X) - self.offset_
 
     def predict(self, X: Any) -> np.ndarray:
-        """1 for inliers and -1 for outliers."""
+        """For each row of X, 1 if it is good and -1 if it is an outlier."""
         return np.where(self.decision_function(X) >= 0, 1, -1)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a recipe file, which flawline.load reads."""
+        """Writes a recipe file, which flawline.load and the C library read."""
         check_is_fitted(self)
         about = {
             "type": "detector",
@@ -282,11 +338,37 @@ class SVDD(OutlierMixin, BaseEstimator):
 
 
 class QKSVDD(SVDD):
-    """SVDD retrained with a quasiconformal kernel, which magnifies the space at the boundary.
+    """Quasiconformal-kernel SVDD: learns from good samples, and flags what is unlike them.
 
-    It takes SVDD's parameters, and `form`. "origin" retrains with the one-class SVM's dual, and
-    scores log(D(x) Σ αᵢ D(xᵢ) K(x, xᵢ)). "equation16" is the paper's decision function, which
-    accepts gross defects: it is here only to reproduce the paper.
+    It fits an SVDD, magnifies the space around that boundary by a factor D(x), and fits again.
+    The second fit helps most with few samples and a wide kernel. By default it chooses the
+    kernel's width, and sets its threshold so that 1% of fresh good samples are rejected.
+    Features need no scaling, and a few defects among the training samples do no harm.
+
+    Parameters
+    ----------
+    sigma : float or "auto"
+        The Gaussian kernel's width. "auto" takes it from the distances between neighbours.
+    C : float or "auto"
+        The largest weight of one sample. At most 1/C samples lie outside the sphere.
+    false_alarm_rate : float or None, default 0.01
+        The share of fresh good samples to reject. None makes the sphere itself the threshold.
+    form : "origin" or "equation16"
+        "origin" fits again as a one-class SVM does, and scores log(D(x) Σ αᵢ D(xᵢ) K(x, xᵢ)),
+        which falls away from the data. "equation16" is the paper's decision function. It
+        accepts gross defects, so use it only to reproduce the paper.
+    gamma, nu, rejection_rate : other ways to give `sigma` and `C`.
+    max_support_vectors : keeps at most this many, which makes scoring faster.
+    tol, max_iter, cache_size, shrinking, n_jobs, verbose : the solver's settings.
+
+    help(flawline.SVDD) describes these in full, and the attributes that `fit` sets.
+
+    Examples
+    --------
+    >>> import numpy as np, flawline as fl
+    >>> good = np.random.default_rng(0).normal(size=(1000, 3))
+    >>> fl.QKSVDD().fit(good).predict([[0, 0, 0], [9, 0, 0]])
+    array([ 1, -1])
     """
 
     def __init__(
