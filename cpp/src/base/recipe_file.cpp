@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <cstdio>
 #include <cstring>
 #include <memory>
 #include <random>
+#include <thread>
 
 #ifdef _WIN32
 #include <io.h>
@@ -120,6 +122,18 @@ std::error_code write_file(const fs::path& path, const std::vector<uint8_t>& byt
   return written ? std::error_code() : last_error();
 }
 
+// On Windows a virus scanner holds a new file for a moment, and nobody can rename it meanwhile.
+void rename_patiently(const fs::path& from, const fs::path& to, std::error_code& error) {
+  fs::rename(from, to, error);
+#ifdef _WIN32
+  constexpr int kLongestPauseMs = 2000;
+  for (int ms = 10; error == std::errc::permission_denied && ms <= kLongestPauseMs; ms *= 2) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(ms));
+    fs::rename(from, to, error);
+  }
+#endif
+}
+
 }  // namespace
 
 std::vector<uint8_t> encode_recipe(const Fields& fields) {
@@ -165,10 +179,10 @@ StoredRecipe decode_recipe(const uint8_t* data, size_t size) {
 }
 
 void save_recipe(const Fields& fields, const fs::path& path) {
-  fs::path draft = path;
-  draft += text(".", std::random_device()(), ".part");
+  // Not the recipe's name with more on its end, which could be too long for the file system.
+  const fs::path draft = path.parent_path() / text(".", std::random_device()(), ".part");
   std::error_code error = write_file(draft, encode_recipe(fields));
-  if (!error) fs::rename(draft, path, error);
+  if (!error) rename_patiently(draft, path, error);
   if (error) {
     std::error_code ignored;
     fs::remove(draft, ignored);

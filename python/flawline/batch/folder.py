@@ -14,7 +14,7 @@ from xxhash import xxh3_128, xxh3_128_hexdigest
 
 from .. import __version__
 from ..fields import Fields
-from ..io.atomic import recover, refuse_if_foreign, write_atomically
+from ..io.atomic import recover, refuse_if_foreign, remove, write_atomically
 from ..report import page, review, tables
 from ..report.stored import PRIVATE_FOLDER, pictures_name, read_records
 from .jobs import Job, Outcome, Outputs
@@ -115,7 +115,7 @@ def open_folder(path: Path) -> Iterator[ResultFolder]:
         recover(path, PRIVATE_FOLDER)
         folder = ResultFolder(path)
         for name in _SUMMARIES:
-            (path / name).unlink(missing_ok=True)
+            remove(path / name)
         yield folder
         folder.summarise()
     finally:

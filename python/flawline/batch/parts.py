@@ -24,6 +24,9 @@ from .jobs import Outcome
 
 _KEPT = ("width", "height", "path", "verdict", "reason", "digests", "files")
 _LONGEST_NAME = 200  # bytes; file systems allow 255, and the suffixes need the rest
+# In UTF-16 units. Windows allows more only where that is switched on, and not to every program.
+_LONGEST_PATH = 259 if os.name == "nt" else None
+_DIGEST_LENGTH = 12
 _RESERVED = ("trend", "evaluation")  # other commands write JSON under these names
 _EARLIER = re.compile(r"\.earlier-\d+$")
 # A KLARF file has no verdict, so it stays true while the same defects are rejected.
@@ -38,6 +41,18 @@ def output_files(name: str) -> dict[str, str]:
         "overlay": f"{name}{OVERLAY_SUFFIX}",
         "klarf": f"{name}.klarf",
     }
+
+
+def _shortened(stem: str, folder: Path) -> str:
+    """As much of the stem as leaves room for a digest and for the longest suffix."""
+    short = stem.encode()[:_LONGEST_NAME].decode(errors="ignore")
+    if _LONGEST_PATH is None:
+        return short
+    longest = os.path.abspath(folder / pictures_name(".earlier-99999"))  # noqa: PTH100
+    room = (
+        _LONGEST_PATH - len(longest.encode("utf-16-le", "replace")) // 2 - len("-") - _DIGEST_LENGTH
+    )
+    return short.encode("utf-16-le")[: 2 * max(room, 0)].decode("utf-16-le", "ignore")
 
 
 def _still_true(role: str, old: Record, new: Record) -> bool:
@@ -64,9 +79,9 @@ class PartFiles:
         wanted = Counter([*(stem.casefold() for stem in stems), *taken, *_RESERVED])
         names = []
         for path, stem in zip(paths, stems, strict=True):
-            short = stem.encode()[:_LONGEST_NAME].decode(errors="ignore")
+            short = _shortened(stem, self._folder)
             if wanted[stem.casefold()] > 1 or short != stem or _EARLIER.search(stem):
-                short += f"-{xxh3_64_hexdigest(os.fsencode(path))[:12]}"
+                short += f"-{xxh3_64_hexdigest(os.fsencode(path))[:_DIGEST_LENGTH]}"
             names.append(self._newest(printable(path)) or short)
         return names
 

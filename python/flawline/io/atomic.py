@@ -3,12 +3,17 @@
 import json
 import os
 import secrets
-from collections.abc import Iterable, Iterator, Mapping
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 _DRAFT_SUFFIX = ".flawline-part"
 _JOURNAL = ".flawline-journal"
+# Windows' codes for a file that another program has open: access denied, a sharing violation, and a
+# lock violation. Virus scanners and indexers open each new file for a moment.
+_IN_USE = (5, 32, 33)
+_PAUSES_S = (0.01, 0.03, 0.1, 0.3, 1, 3)
 
 
 @contextmanager
@@ -19,6 +24,27 @@ def _naming_errors(path: Path) -> Iterator[None]:
         if error.errno:
             raise OSError(f"cannot write {path}: {os.strerror(error.errno)}") from error
         raise
+
+
+def _patiently(change: Callable[[], object]) -> None:
+    for pause in _PAUSES_S:
+        try:
+            change()
+            return
+        except OSError as error:
+            if getattr(error, "winerror", None) not in _IN_USE:
+                raise
+        time.sleep(pause)
+    change()
+
+
+def _rename(draft: Path, path: Path) -> None:
+    _patiently(lambda: draft.replace(path))
+
+
+def remove(path: Path) -> None:
+    """Removes the file if it is there."""
+    _patiently(lambda: path.unlink(missing_ok=True))
 
 
 def _draft_of(path: Path, content: bytes | Iterable[bytes]) -> Path:
@@ -39,9 +65,10 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
     draft = _draft_of(path, content)
     try:
         with _naming_errors(path):
-            draft.replace(path)
+            _rename(draft, path)
     except BaseException:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
         raise
 
 
@@ -63,10 +90,10 @@ def _follow_journal(folder: Path, drafts: Mapping[str, str | None]) -> None:
         path = folder / name
         with _naming_errors(path):
             if draft is None:
-                path.unlink(missing_ok=True)
+                remove(path)
             elif path.with_name(draft).exists():
-                path.with_name(draft).replace(path)
-    (folder / _JOURNAL).unlink()
+                _rename(path.with_name(draft), path)
+    remove(folder / _JOURNAL)
 
 
 def recover(folder: Path, *subfolders: str) -> None:
@@ -77,7 +104,7 @@ def recover(folder: Path, *subfolders: str) -> None:
         _follow_journal(folder, {k: v for k, v in drafts.items() if Path(k).parent in inside})
     for place in (".", *subfolders):
         for draft in (folder / place).glob(f".*{_DRAFT_SUFFIX}"):
-            draft.unlink()
+            remove(draft)
 
 
 def refuse_if_foreign(path: Path, start: str) -> None:
