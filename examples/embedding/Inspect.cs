@@ -35,7 +35,7 @@ static class Flawline
     }
 
     // Structs of plain fields are laid out in order, as C does it. One may stop where an earlier
-    // header's did, as RecipeInfo and Defect do.
+    // header's did, as Options does.
     public struct Box { public int X0, Y0, X1, Y1; }
     public struct Image
     {
@@ -79,6 +79,18 @@ static class Flawline
         public IntPtr Path, Crop;
         public int PathPoints, CropWidth, CropHeight;
         public Box CropBox;
+        public IntPtr ExpectedCrop;
+        public int CropChannels, Shape, Rejected, HasCell, CellRow, CellColumn;
+        public IntPtr Zone, Label;
+        public double DepthPx, EdgeDistancePx, Confidence, DepthUm;
+    }
+    public struct Violation
+    {
+        public int Size, Fails;
+        public IntPtr Rule, Message, Unit, Grade, Zone;
+        public double Measured, Limit;
+        public IntPtr Defects;
+        public int DefectCount;
     }
     public struct Tile
     {
@@ -104,6 +116,7 @@ static class Flawline
     [DllImport(Library)] public static extern int flawline_stream_finish(Stream stream, out Result result);
     [DllImport(Library)] public static extern int flawline_result_summary(Result result, ref Summary summary);
     [DllImport(Library)] public static extern int flawline_result_defect(Result result, int index, ref Defect defect);
+    [DllImport(Library)] public static extern int flawline_result_violation(Result result, int index, ref Violation violation);
     [DllImport(Library)] public static extern int flawline_result_tile(Result result, int row, int column, ref Tile tile);
     [DllImport(Library)] static extern void flawline_recipe_free(IntPtr recipe);
     [DllImport(Library)] static extern void flawline_classifier_free(IntPtr classifier);
@@ -204,6 +217,27 @@ static class Program
         return result;
     }
 
+    static void ReportJudgement(Flawline.Result result, Flawline.Summary summary)
+    {
+        for (int k = 0; k < summary.DefectCount; ++k)
+        {
+            var d = new Flawline.Defect { Size = Marshal.SizeOf<Flawline.Defect>() };
+            Flawline.Check(Flawline.flawline_result_defect(result, k, ref d));
+            if (d.Label == IntPtr.Zero) continue; // only a taught recipe gives one
+            Console.WriteLine(FormattableString.Invariant($"label {k} {Flawline.Text(d.Label)} {d.Confidence:G17} {d.Rejected}"));
+        }
+        for (int k = 0; k < summary.ViolationCount; ++k)
+        {
+            var violation = new Flawline.Violation { Size = Marshal.SizeOf<Flawline.Violation>() };
+            Flawline.Check(Flawline.flawline_result_violation(result, k, ref violation));
+            Console.Write($"violation {Flawline.Text(violation.Message)}:");
+            for (int n = 0; n < violation.DefectCount; ++n) Console.Write(" " + Marshal.ReadInt32(violation.Defects, 4 * n));
+            Console.WriteLine();
+        }
+        if (summary.Grade != IntPtr.Zero) Console.WriteLine("grade " + Flawline.Text(summary.Grade));
+        Console.WriteLine(Flawline.Text(Flawline.flawline_verdict_name(summary.Verdict)) + " " + Flawline.Text(summary.Reason));
+    }
+
     static int Report(Flawline.Result result, Flawline.RecipeInfo info)
     {
         var summary = new Flawline.Summary { Size = Marshal.SizeOf<Flawline.Summary>() };
@@ -226,8 +260,7 @@ static class Program
                 Console.WriteLine($"tile {tile.Box.X0} {tile.Box.Y0} {Flawline.Text(name)}");
             }
         }
-        if (summary.Grade != IntPtr.Zero) Console.WriteLine("grade " + Flawline.Text(summary.Grade));
-        Console.WriteLine(Flawline.Text(Flawline.flawline_verdict_name(summary.Verdict)) + " " + Flawline.Text(summary.Reason));
+        ReportJudgement(result, summary);
         return summary.Verdict == Flawline.Pass ? 0 : summary.Verdict == Flawline.Fail ? 1 : 2;
     }
 

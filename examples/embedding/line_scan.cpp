@@ -65,6 +65,25 @@ void report(const flawline_defect& d) {
          d.box.x1, d.box.y1, d.score, d.length_px, d.width_px, d.angle_deg);
 }
 
+// Only the finished result says which defects are rejected, since a rule may count them all.
+void report_judgement(const flawline_result* result, const flawline_summary& summary) {
+  auto defect = sized<flawline_defect>();
+  for (int32_t k = 0; k < summary.defect_count; ++k) {
+    check(flawline_result_defect(result, k, &defect));
+    if (!defect.label) continue;  // only a taught recipe gives one
+    printf("label %d %s %.17g %d\n", k, defect.label, defect.confidence, defect.rejected);
+  }
+  auto violation = sized<flawline_violation>();
+  for (int32_t k = 0; k < summary.violation_count; ++k) {
+    check(flawline_result_violation(result, k, &violation));
+    printf("violation %s:", violation.message);
+    for (int32_t n = 0; n < violation.defect_count; ++n) printf(" %u", violation.defects[n]);
+    printf("\n");
+  }
+  if (summary.grade) printf("grade %s\n", summary.grade);
+  printf("%s %s\n", flawline_verdict_name(summary.verdict), summary.reason);
+}
+
 int inspect(const flawline_recipe* recipe, const flawline_options& options,
             const flawline_image& scan) {
   const auto stream = make<flawline_stream>(flawline_stream_open, recipe, scan.width, &options);
@@ -91,8 +110,7 @@ int inspect(const flawline_recipe* recipe, const flawline_options& options,
   for (; reported < summary.defect_count; report(defect)) {
     check(flawline_result_defect(result.get(), reported++, &defect));
   }
-  if (summary.grade) printf("grade %s\n", summary.grade);
-  printf("%s %s\n", flawline_verdict_name(summary.verdict), summary.reason);
+  report_judgement(result.get(), summary);
   return summary.verdict == FLAWLINE_PASS ? 0 : summary.verdict == FLAWLINE_FAIL ? 1 : 2;
 }
 

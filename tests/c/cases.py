@@ -19,7 +19,17 @@ def as_text(lines):
     return "".join(" ".join(map(str, line)) + "\n" for line in lines)
 
 
-def printed(result, with_tiles=True):
+def judgement(result):
+    """The labels and violations, as the C++ and C# examples print them."""
+    labelled = [(k, d) for k, d in enumerate(result.defects) if d.label is not None]
+    lines = [["label", k, d.label, f"{d.confidence:.17g}", int(d.rejected)] for k, d in labelled]
+    indices = {id(d): k for k, d in enumerate(result.defects)}
+    for v in result.violations:
+        lines.append(["violation", f"{v.message}:", *(indices[id(d)] for d in v.defects)])
+    return lines
+
+
+def printed(result, with_tiles=True, with_judgement=False):
     """As the examples print it."""
     lines = [
         [d.kind, *d.box, *(f"{v:.17g}" for v in (d.score, d.length_px, d.width_px, d.angle_deg))]
@@ -27,6 +37,7 @@ def printed(result, with_tiles=True):
     ]
     seen = [tile for tile in result.tiles if with_tiles and tile.judged_by == "network"]
     lines += [["tile", *tile.box[:2], name] for tile in seen for name in tile.categories]
+    lines += judgement(result) if with_judgement else []
     lines += [["grade", result.grade]] if result.grade else []
     return as_text([*lines, [result.verdict, result.reason]])
 

@@ -57,12 +57,14 @@ def words(text):
     return [float(w) if re.fullmatch(r"\d[-\d.eE]*", w) else w for w in text.split()]
 
 
-def assert_prints(program, recipe, image, with_tiles=True, alarm="", sensitivity=None):
+def assert_prints(program, recipe, image, alarm="", sensitivity=None):
     loaded, command = fl.load(recipe), [*program, recipe, image, RUNTIME]
     if sensitivity:
         loaded, command = loaded.with_sensitivity(sensitivity), [*command, str(sensitivity)]
     result, done = loaded.inspect(image), subprocess.run(command, capture_output=True, text=True)
-    assert (words(done.stdout), done.stderr) == (words(printed(result, with_tiles)), alarm)
+    name = Path(program[-1]).name
+    expected = printed(result, name != "line_scan", name in ("line_scan", "Inspect.exe"))
+    assert (words(done.stdout), done.stderr) == (words(expected), alarm)
     assert done.returncode == EXIT_CODES[result.verdict]
 
 
@@ -82,7 +84,7 @@ def test_the_examples(request, cases, example, name):
     if name in ("dimmed", "long") and program != "inspect":
         states = healths(fl.load(recipe), fl.read_image(image), HEALTH_ROWS)
         alarm = next(f"alarm: {state.problem}\n" for state in states if state.problem)
-    assert_prints(command, recipe, image, program != "line_scan", alarm)
+    assert_prints(command, recipe, image, alarm)
 
 
 @pytest.mark.parametrize("example", ["csharp", "line_scan"], indirect=True)
@@ -101,10 +103,7 @@ def test_a_taught_recipe(c_programs, with_onnx, backbone, example, network, tmp_
     recipe, (image, _) = taught_glass(backbone).with_network(network), part(60)
     recipe.save(tmp_path / "taught.flawline")
     cv2.imwrite(str(tmp_path / "taught.pgm"), image)
-    name, command = example
-    assert_prints(
-        command, tmp_path / "taught.flawline", tmp_path / "taught.pgm", name != "line_scan"
-    )
+    assert_prints(example[1], tmp_path / "taught.flawline", tmp_path / "taught.pgm")
     result = recipe.inspect(image)
     (tmp_path / "taught.txt").write_text(printed(result, with_tiles=False))
     command = [c_programs / "taught_program", tmp_path, RUNTIME]
