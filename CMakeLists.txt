@@ -3,6 +3,10 @@ file(STRINGS python/flawline/__init__.py version REGEX "^__version__")
 string(REGEX MATCH "[0-9.]+" version "${version}")
 project(flawline VERSION ${version} LANGUAGES CXX)
 
+if(NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+  message(FATAL_ERROR "flawline needs a 64-bit target, such as x64 in Visual Studio")
+endif()
+
 option(FLAWLINE_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 17)
@@ -29,7 +33,12 @@ if(WIN32)
   target_compile_definitions(flawline_settings INTERFACE NOMINMAX _CRT_SECURE_NO_WARNINGS)
 endif()
 if(MSVC)
-  target_compile_options(flawline_settings INTERFACE /W3 /utf-8 $<$<BOOL:${FLAWLINE_WERROR}>:/WX>)
+  # The three warnings are about implicit narrowing of numbers, which the other compilers allow.
+  target_compile_options(flawline_settings INTERFACE
+    /permissive- /utf-8 /bigobj /W3 /wd4244 /wd4267 /wd4305
+    $<$<CXX_COMPILER_ID:MSVC>:/Zc:lambda> $<$<BOOL:${FLAWLINE_WERROR}>:/WX>)
+  # Or a mutex crashes in a host that has loaded an older msvcp140.dll.
+  target_compile_definitions(flawline_settings INTERFACE _DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR)
 else()
   # Without the two -fno flags GCC does not vectorise loops that compare floats or take roots.
   target_compile_options(flawline_settings INTERFACE

@@ -26,7 +26,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   flawline_simd_level(avx2 "-mavx2;-mfma" "/arch:AVX2")
   flawline_simd_level(avx512
     "-mavx512f;-mavx512dq;-mavx512bw;-mavx512vl;-mavx512vnni;-mfma;-mprefer-vector-width=512"
-    "/arch:AVX512")
+    "/arch:AVX512;$<$<CXX_COMPILER_ID:Clang>:-mavx512vnni>")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
   flawline_simd_level(neon "-march=armv8.2-a+dotprod" "")
 else()
