@@ -59,7 +59,7 @@ def frames(kind):
 def test_further_pages_are_not_dropped(tmp_path, write):
     write(tmp_path / "a.png")
     for read in (fl.read_image, fl.SurfaceInspector(network=None).inspect):
-        with pytest.raises(ValueError, match="pages"):
+        with pytest.raises(ValueError, match=r"a\.png: it has (several|2) pages"):
             read(tmp_path / "a.png")
 
 
