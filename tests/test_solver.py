@@ -60,6 +60,15 @@ def test_threads_do_not_change_the_solution():
     np.testing.assert_array_equal(one, many)
 
 
+@pytest.mark.parametrize("size", [40, 129, 385, 5000])
+@pytest.mark.parametrize("count", [1, 13, 32, 33])
+def test_nearest_rows_are_exact_among_ties(simd, size, count):
+    rows = np.random.default_rng(size).integers(0, 12, (size, 3), np.uint8)
+    squared = ((rows[:30, np.newaxis].astype(int) - rows) ** 2).sum(axis=2)
+    _, found = _core.Samples(rows, 1.0).nearest(np.arange(30), np.arange(size), count, 0)
+    np.testing.assert_array_equal(found, np.argsort(squared, axis=1, kind="stable")[:, :count])
+
+
 def test_infeasible_bounds_are_refused():
     rows, scales, linear, upper = problem(0)
     with pytest.raises(ValueError, match="must reach 1"):

@@ -97,10 +97,13 @@ class SphereFitter:
     def _retrain(self, plain: Sphere, upper: np.ndarray, start: Sphere | None) -> Sphere:
         anchors, tau_squared = self._anchors(plain.alpha, upper)
         origin = self.options.form == "origin"
-        if origin and self._hardly_magnifies(plain, upper, anchors, tau_squared):
-            upper, start = np.where(plain.alpha > 0, upper, 0), None
-        log_d = np.zeros(len(upper))
-        log_d[upper > 0] = self._log_magnification(upper > 0, anchors, tau_squared)
+        log_d, support = np.zeros(len(upper)), plain.alpha > 0
+        log_d[support] = self._log_magnification(support, anchors, tau_squared)
+        if origin and self._hardly_magnifies(plain, upper, log_d[support].max(), tau_squared):
+            upper, start = np.where(support, upper, 0), None
+        else:
+            others = (upper > 0) & ~support
+            log_d[others] = self._log_magnification(others, anchors, tau_squared)
         largest = log_d[upper > 0].max()
         scales = np.clip(np.exp(np.minimum(log_d - largest, 0)), MAGNIFICATION_FLOOR, 1)
         unit = float(np.exp(2 * largest))
@@ -141,7 +144,7 @@ class SphereFitter:
         return np.empty(0, np.intp), np.empty(0)
 
     def _hardly_magnifies(
-        self, plain: Sphere, upper: np.ndarray, anchors: np.ndarray, tau_squared: np.ndarray
+        self, plain: Sphere, upper: np.ndarray, largest_log_d: float, tau_squared: np.ndarray
     ) -> bool:
         """Whether D is so even that it moves no row by more than the solver's tolerance.
 
@@ -150,18 +153,13 @@ class SphereFitter:
         """
         rho = np.exp(plain.fields["threshold"])
         allowed = self.options.tolerance * min(upper[upper > 0].mean() / rho, 1)
-        far_terms = np.exp(-2 / tau_squared)
-        least = far_terms.sum()
-        # An anchor's own term is 1, which often settles it at no cost.
-        if not len(anchors) or 2 * (1 - far_terms.min()) > allowed * least:
-            return False
-        most = self._log_magnification(plain.alpha > 0, anchors, tau_squared).max()
-        return bool(2 * (most - np.log(least)) <= allowed)
+        least = np.exp(-2 / tau_squared).sum()
+        return bool(least > 0 and 2 * (largest_log_d - np.log(least)) <= allowed)
 
     def _log_magnification(
         self, chosen: np.ndarray, anchors: np.ndarray, tau_squared: np.ndarray
     ) -> np.ndarray:
-        if not len(anchors):
+        if not len(anchors) or not chosen.any():
             return np.zeros(chosen.sum())
         fields = {
             "form": "magnification",
