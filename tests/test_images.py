@@ -117,7 +117,9 @@ def second_opinion(path):
     if path.stem[-3:] in ("-10", "-12", "-14"):  # OpenCV shifts these to 16 bits
         return cv2.imread(str(path), cv2.IMREAD_ANYDEPTH) >> 16 - int(path.stem[-2:])
     # Neither Pillow nor OpenCV opens the tiled copy.
-    picture = ImageOps.exif_transpose(Image.open(str(path).replace("cramps-tile", "cramps")))
+    # Pillow 11 does not open the big-endian copy either.
+    twin = str(path).replace("cramps-tile", "cramps").replace("BigTIFFMotorola.", "BigTIFF.")
+    picture = ImageOps.exif_transpose(Image.open(twin))
     return np.asarray(picture if picture.mode.startswith("I") else picture.convert("L"))
 
 
