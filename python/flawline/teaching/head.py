@@ -71,8 +71,9 @@ def _softmax(
     biases[present] = 0
     if len(present) > 1:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model = LogisticRegression(C=c, tol=_TOLERANCE, max_iter=_MOST_STEPS)
-            model.fit(scaled, targets, shares / shares.mean())
+            # Scaled weights do what the parameter C does, which scikit-learn 1.10 deprecates.
+            model = LogisticRegression(tol=_TOLERANCE, max_iter=_MOST_STEPS)
+            model.fit(scaled, targets, c * shares / shares.mean())
         fitted = present[-len(model.coef_) :]  # two classes share the second one's row
         weights[fitted], biases[fitted] = model.coef_, model.intercept_
     return {"weights": weights, "biases": biases}
