@@ -10,6 +10,8 @@ import pytest
 
 import flawline as fl
 from flawline.evaluation.network import evaluate_network
+from flawline.network.architecture import WIDTHS
+from flawline.network.onnx_files import read_layers
 from flawline.network.stored import SHIPPED, shipped_network
 from flawline.simulate import Disc, GlassScan, Scratch
 from flawline.training import sources
@@ -34,7 +36,7 @@ def test_plain_defects_get_their_categories():
 
 def test_accuracy_on_unseen_simulated_tiles():
     figures = evaluate_network(shipped_network(), sources.simulated(300, 12345)).record()
-    assert min(one["balanced_accuracy"] for one in figures["categories"].values()) > 0.88
+    assert min(one["balanced_accuracy"] for one in figures["categories"].values()) > 0.9
 
 
 def test_the_network_travels_in_the_recipe(tmp_path):
@@ -47,8 +49,10 @@ def test_the_network_travels_in_the_recipe(tmp_path):
 def test_the_weights_are_small_and_symmetric():
     graph = onnx.load(SHIPPED).graph
     stored = {one.name: onnx.numpy_helper.to_array(one) for one in graph.initializer}
-    assert SHIPPED.stat().st_size < 8e6
-    assert 5.7e6 < sum(stored[f"weight{k}"].size for k in range(7)) < 5.9e6
+    assert SHIPPED.stat().st_size < 1.4e6
+    assert (
+        tuple(len(bias) for _, bias in read_layers(SHIPPED.read_bytes())[:-1]) == WIDTHS["narrow"]
+    )
     zero_points = [stored[node.input[2]] for node in graph.node if "uantizeLinear" in node.op_type]
     assert zero_points and not any(point.any() or point.dtype == np.uint8 for point in zero_points)
 
@@ -85,11 +89,8 @@ def real_tile_counts(data):
     return counts
 
 
-FLARE = pytest.mark.xfail(reason="the network takes the flare in the frame's corners for a scratch")
-
-
-@pytest.mark.parametrize("scratched", [True, pytest.param(False, marks=FLARE)])
+@pytest.mark.parametrize("scratched", [True, False])
 def test_real_dark_field_tiles(data, scratched):
     found = real_tile_counts(data)[scratched]
     print(f"{sum(found)} of {len(found)} tiles got a scratch category")
-    assert np.mean(np.equal(found, scratched)) >= 0.9
+    assert np.mean(np.equal(found, scratched)) >= 0.95

@@ -8,7 +8,7 @@ import pytest
 
 import flawline as fl
 from commands import run
-from flawline.simulate import Disc, GlassScan, Scratch
+from flawline.simulate import Disc, GlassScan, Scratch, glass_scan
 from flawline.simulate.glass import dust, log_uniform
 
 SIDE, NOISE = 640, 1.5
@@ -350,3 +350,11 @@ def test_a_grid_of_dots_is_a_stain_and_no_scratches(pitch, degrees):
     dots = [Disc("speck", 320 + z.real, 500 + z.imag, 3, 30) for z in places]
     result = PLAIN.inspect(scan(0, dots, 1000, specks_per_megapixel=0))
     assert result.verdict == "fail" and kinds(result) == ["stain"]
+
+
+@pytest.mark.parametrize("column", [496, 512, 513, 519, 600])
+@pytest.mark.parametrize("gain", [0.5, 0.75, 0.82, 1.18, 1.25, 1.5])
+def test_a_step_too_large_for_a_cameras_taps(column, gain):
+    image = glass_scan(1024, 768, 9).image().astype(float)
+    image[:, column:] *= gain
+    assert PLAIN.inspect(image.round().astype("u1")).verdict == "fail"

@@ -104,9 +104,11 @@ void Lighting::standardise(const Block& block, int channel) const {
   }
   if (rim_.is_near()) rim_.standardise(block, channel);
   // Under another camera's calibration every column is a line, but other defects still show.
-  const auto profile = exposure_.columns_match() ? seam_profile : column_profile;
+  const float* first_bin = plane + Block::index(-Block::kSideHalo, 0);
   take_out(block, plane,
-           profile(plane + Block::index(-Block::kSideHalo, 0), Block::kStride, count, block.rows));
+           exposure_.columns_match()
+               ? seam_profile(first_bin, Block::kStride, count, block.rows, levels[0], scale)
+               : column_profile(first_bin, Block::kStride, count, block.rows));
 }
 
 void Lighting::take_out(const Block& block, float* plane, const std::vector<float>& profile) const {

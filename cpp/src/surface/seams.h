@@ -9,8 +9,10 @@
 namespace flawline::surface {
 
 // What to take from each column of standardised bins, or nothing if they hold no such step. Only
-// steps are removed: a column's own mean would take a scan-long scratch with it.
-std::vector<float> seam_profile(const float* bins, ptrdiff_t stride, int columns, int rows);
+// steps are removed: a column's own mean would take a scan-long scratch with it. `levels` and
+// `scales` are those that standardised each column.
+std::vector<float> seam_profile(const float* bins, ptrdiff_t stride, int columns, int rows,
+                                const float* levels, const float* scales);
 
 // The same, with each column's median.
 std::vector<float> column_profile(const float* bins, ptrdiff_t stride, int columns, int rows);
