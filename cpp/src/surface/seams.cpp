@@ -17,7 +17,7 @@ constexpr float kMostLopsided = 4;     // one side of a step over the other; mor
 constexpr float kPeakOverSide = 1.5f;  // a step's first bin, over the mean of its side
 // Taps differ by a few percent. A larger step is a coating's edge, unless it is near the noise.
 constexpr float kMostTapShare = 0.12f, kFaintStep = 8;  // of the level; deviations of a bin
-constexpr float kSidesOverStep = 0.6f;                  // both sides together, over their step
+constexpr float kSidesOverStep = 0.4f;                  // both sides together, over their step
 constexpr int kLeastRows = 32, kRoughStep = 8;  // rows of bins; a first look takes every eighth
 
 std::vector<float> column_means(const float* bins, ptrdiff_t stride, int columns, int rows,
