@@ -99,6 +99,11 @@ void bind_array(py::module_& module) {
              const NativeCall call;
              return lattice.find(frame);
            })
+      .def("follow",
+           [](const Lattice& lattice, const Warp& warp, const py::object& image,
+              const py::object& ignore) {
+             return lattice.follow(lattice.matcher(), to_frame(image, ignore), warp);
+           })
       .def("sample_periods", sample_periods)
       .def("render", render_pattern);
 

@@ -2,6 +2,7 @@
 #include <pybind11/stl.h>
 
 #include "classifiers.h"
+#include "detect/cluster.h"
 #include "inspect/scan.h"
 #include "recipes/opening.h"
 #include "teaching.h"
@@ -66,16 +67,17 @@ class PythonScan {
                     "tiles"_a = tiles_of(done), "readings"_a = done.readings);
   }
 
-  // For learning: each defect's box, and the strengths of its spot, line and area.
+  // For learning: each defect's box, the strengths of its spot, line and area, and its axis or -1.
   py::array_t<double> survey(const py::object& whole, const py::object& ignore) {
     std::vector<double> rows;
     const Inspection done = run(whole, ignore);
     for (const Defect& d : done.result.defects) {
       rows.insert(rows.end(),
                   {double(d.box.x0), double(d.box.y0), double(d.box.x1), double(d.box.y1),
-                   d.strengths.spot, d.strengths.line, d.strengths.area});
+                   d.strengths.spot, d.strengths.line, d.strengths.area,
+ double(detect::axis_of(d).value_or(-1))});
     }
-    constexpr py::ssize_t kColumns = 7;
+    constexpr py::ssize_t kColumns = 8;
     return to_array(rows, {static_cast<py::ssize_t>(rows.size()) / kColumns, kColumns});
   }
 

@@ -41,8 +41,11 @@ BlockLayout::BlockLayout(const FieldReader& fields, const Lattice& lattice)
   step = step_for(pitch);
   columns = 2 * periods_across * static_cast<int>(std::lround(pitch.x() / (2 * step)));
   rows = 2 * periods_down * static_cast<int>(std::lround(pitch.y() / (2 * step)));
+  has_own_warp_ = fields.has("own_warp") && fields.integer("own_warp", 0, 1);
   clean_match_ = fields.number("clean_match", 0, 1);
   if (fields.has("placement")) placement_ = fields.doubles("placement", {4}, -1e9, 1e9);
+  border_ = fields.has("border_px") ? Point(fields.number("border_px", 0, 1e4) / pitch.array())
+                                    : Point::Constant(-kOverhang);
   const auto [darkest, brightest] =
       std::minmax_element(pattern_.values.begin(), pattern_.values.end());
   for (int k = 0; k < samples(); ++k) {
@@ -57,8 +60,9 @@ BlockLayout::BlockLayout(const FieldReader& fields, const Lattice& lattice)
   }
 }
 
-SampledBlocks BlockLayout::sample(const Section& section, const ImageView& channel,
-                                  bool with_rim) const {
+SampledBlocks BlockLayout::sample(Section section, const ImageView& channel, bool with_rim) const {
+  if (has_own_warp_)
+    section.warp = lattice_.follow(matcher_, {channel, section.guide.ignore}, section.warp);
   Box periods = section.warp.periods_in(section.compared);
   const int across = divide_up(periods.width(), periods_across);
   const int down = divide_up(periods.height(), periods_down);
@@ -101,7 +105,8 @@ std::vector<int> BlockLayout::kinds(const Section& section, const Raster& raster
   // By where the block usually lies, so that a small shift of the part does not change its kind.
   const auto side = [&](int period, int axis) {
     const double start = anchor[axis] / pitch[axis] + period - whole[axis];
-    return start < -kOverhang ? 0 : start + 1 - kOverhang > placement_[axis] / pitch[axis] ? 2 : 1;
+    const double beyond = placement_[axis] / pitch[axis] - (start + 1);
+    return start < border_[axis] ? 0 : beyond < border_[axis] ? 2 : 1;
   };
   for (size_t k = 0; k < found.size(); ++k) {
     const int column = int(k % raster.periods.width()), row = int(k / raster.periods.width());

@@ -39,8 +39,7 @@ class BlockLayout {
   int elements() const { return samples() / 4; }
   // Each block is sampled where the pattern really lies. `with_rim` also shows the samples at the
   // frame's rim that are too distorted to compare, for learning what to expect there.
-  SampledBlocks sample(const Section& section, const ImageView& channel,
-                       bool with_rim = false) const;
+  SampledBlocks sample(Section section, const ImageView& channel, bool with_rim = false) const;
 
   static constexpr int kKinds = 9, kInner = 4;
   int periods_across, periods_down;
@@ -56,9 +55,11 @@ class BlockLayout {
   const Pattern pattern_;  // of this channel, which a lens shifts a little against the others
   const EdgeMatcher matcher_;
   const simd::SamplingOps& ops_;
+  bool has_own_warp_;
   double clean_match_;  // a block that matches less well may hold a defect, and is not moved
   // The scan's size, and a place near its middle where a period starts; or empty.
   std::vector<double> placement_;
+  Point border_;  // in periods: a block that comes this near a side of the frame lies on it
   // 1 for samples clear of the pattern's edges. Filters in a camera or a codec distort an edge in
   // the outermost pixels of a frame, so only these are compared there.
   std::vector<float> flat_;

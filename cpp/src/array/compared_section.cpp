@@ -11,6 +11,7 @@ using detect::Block;
 // fringe, are checked one by one against the range of what is expected round them. That is less
 // sensitive, so it counts as inspection only this many bins from a sample that was compared.
 constexpr int kFringeBins = 3;
+constexpr int kRimBins = 2;
 // The range is widened by these shares: of itself, for the filters of cameras and codecs; and of
 // the level, for light that no sample there could show.
 constexpr float kRangeSlack = 0.25f, kLightSlack = 0.03f;
@@ -50,13 +51,9 @@ ComparedSection::ComparedSection(const Section& section, std::vector<ImageView> 
     : section_(section),
       channels_(std::move(channels)),
       ops_(*simd.sampling),
-      comparisons_(compare(section, channels_, scorers)),
-      map_(comparisons_[0]->raster, section.compared) {
-  for (const auto& comparison : comparisons_) {
-    require<RecipeError>(comparison->scores.size() == comparisons_[0]->scores.size() &&
-                             comparison->raster.columns == comparisons_[0]->raster.columns,
-                         "the recipe's channels are not cut alike");
-  }
+      comparisons_(compare(section, channels_, scorers)) {
+  for (const auto& comparison : comparisons_)
+    maps_.emplace_back(comparison->raster, section.compared);
 }
 
 std::string ComparedSection::drift() const {
@@ -67,7 +64,7 @@ std::string ComparedSection::drift() const {
 }
 
 // NaN beyond the frame.
-void ComparedSection::pick(const float* values, int per_element, const Block& block, int halo,
+void ComparedSection::pick(int channel, const float* values, int per_element, const Block& block, int halo,
                            int side_halo, float* plane) const {
   const Box& compared = section_.compared;
   const int first = block.left - side_halo, end = block.left + block.padded_columns + side_halo;
@@ -77,7 +74,7 @@ void ComparedSection::pick(const float* values, int per_element, const Block& bl
     const int row = block.top + y - section_.top / 2;
     const bool inside = 2 * row >= compared.y0 && 2 * row < compared.y1;
     if (!inside || x0 > first || x1 < end) std::fill_n(out, end - first, NAN);
-    if (inside && values) map_.pick(ops_, values, per_element, x0, x1, row, out + x0 - first);
+    if (inside && values) maps_[channel].pick(ops_, values, per_element, x0, x1, row, out + x0 - first);
     if (inside && !values) std::fill(out + x0 - first, out + x1 - first, 0.f);
   }
 }
@@ -115,12 +112,15 @@ std::vector<ComparedSection::Bin> ComparedSection::fringe_of(const Block& block)
 float ComparedSection::fringe_deviation(int channel, int x, int y) const {
   const Comparison& comparison = *comparisons_[channel];
   y -= section_.top / 2;
-  const Point middle = map_(x, y);
+  const Point middle = maps_[channel](x, y);
   // Two pixels to each side, in samples, of which an element has two.
   const int reach = 2 / comparison.residuals().per_element;
+  // What lies just within the frame may go on to its rim, as the dark edge of a part does.
+  const Box area = section_.guide.area();
+  const auto inwards = [&](int px) { return px < 2 * kRimBins ? 2 * reach : reach; };
   float low = HUGE_VALF, high = -HUGE_VALF;
-  for (int v = -reach; v <= reach; ++v) {
-    for (int u = -reach; u <= reach; ++u) {
+  for (int v = -inwards(area.y1 - 2 * y - 2); v <= inwards(2 * y); ++v) {
+    for (int u = -inwards(area.x1 - 2 * x - 2); u <= inwards(2 * x); ++u) {
       const float value = comparison.expected(middle + Point(u, v) / 2);
       low = std::min(low, value), high = std::max(high, value);
     }
@@ -148,10 +148,10 @@ void ComparedSection::expect(Block& block, inspect::BlockStatuses& statuses) con
   for (int channel = 0; channel < block.channels; ++channel) {
     const Comparison& comparison = *comparisons_[channel];
     const Comparison::Residuals residuals = comparison.residuals();
-    pick(residuals.values, residuals.per_element, block, Block::kHalo, Block::kSideHalo,
+    pick(channel, residuals.values, residuals.per_element, block, Block::kHalo, Block::kSideHalo,
          block.deviations(channel));
     float* scores = channel ? per_thread<Buffer<float>>([] {}).reserve(Block::kPlane) : response;
-    pick(comparison.scores.data(), 1, block, 0, 0, scores);
+    pick(channel, comparison.scores.data(), 1, block, 0, 0, scores);
     for (int y = 0; channel && y < block.rows; ++y) {
       for (int k = Block::index(0, y), end = k + block.columns; k < end; ++k)
         response[k] = std::max(response[k], scores[k]);
@@ -184,11 +184,11 @@ void ComparedSection::expect(Block& block, inspect::BlockStatuses& statuses) con
 }
 
 float ComparedSection::noise(int channel, int x, int y) const {
-  return comparisons_[channel]->noise(map_(x, y - section_.top / 2));
+  return comparisons_[channel]->noise(maps_[channel](x, y - section_.top / 2));
 }
 
 float ComparedSection::expected(int channel, int x, int y) const {
-  return comparisons_[channel]->expected(map_(x, y - section_.top / 2));
+  return comparisons_[channel]->expected(maps_[channel](x, y - section_.top / 2));
 }
 
 }  // namespace flawline::array

@@ -28,7 +28,7 @@ class ComparedSection {
  private:
   using Bin = std::pair<int, int>;  // x and y in a block
 
-  void pick(const float* values, int per_element, const detect::Block& block, int halo,
+  void pick(int channel, const float* values, int per_element, const detect::Block& block, int halo,
             int side_halo, float* plane) const;
   void mark_masked(const detect::Block& block, float* plane) const;
   std::vector<Bin> fringe_of(const detect::Block& block) const;
@@ -38,7 +38,7 @@ class ComparedSection {
   std::vector<ImageView> channels_;
   const simd::SamplingOps& ops_;
   std::vector<std::unique_ptr<Comparison>> comparisons_;
-  BinMap map_;
+  std::vector<BinMap> maps_;
 };
 
 }  // namespace flawline::array

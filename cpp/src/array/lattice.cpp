@@ -22,6 +22,13 @@ constexpr double kMatchErrorPx = 0.04;
 // Of the misses. A wobble that leaves more is not what moved the pattern: the cells of a solar
 // panel, for one, each lie a little otherwise.
 constexpr double kMostLeft = 0.8;
+constexpr double kRegularPx = 0.15, kMostLeftIfRegular = 0.9;  // where the misses are this small
+
+// Of a survey's outermost nodes, so that they keep most of their period in view.
+Point inset(const Point& pitch) {
+  constexpr double kPeriods = 0.4, kProbePx = 4;
+  return (kPeriods * pitch).array() + kProbePx;
+}
 
 std::string exposure_problem(const Frame& frame) {
   const ImageView& image = frame.image;
@@ -52,13 +59,13 @@ Lattice::Lattice(const FieldReader& fields)
       min_match_(fields.number("min_match", 0, 1)),
       tolerance_px_(std::max(0.5, pattern_.pitch.minCoeff() / 20)) {}
 
-void Lattice::survey(const Frame& frame, const Warp& warp, const Point& first, const Point& last,
+void Lattice::survey(const EdgeMatcher& matcher, const Frame& frame, const Warp& warp, const Point& first, const Point& last,
                      int side, Survey& found) const {
   std::vector<std::optional<EdgeMatcher::Match>> nodes(side * side);
   parallel_for(side * side, [&](int node) {
     const Point share = Point(node % side, node / side) / (side - 1);
     const Point centre = warp.inverse(first + (last - first).cwiseProduct(share));
-    nodes[node] = matcher_.match(frame, warp, centre);
+    nodes[node] = matcher.match(frame, warp, centre);
   });
   for (const auto& match : nodes) {
     if (!match) continue;
@@ -84,25 +91,24 @@ Registration Lattice::grow_from(const Frame& frame, const Point& seed) const {
   constexpr double kLeastWindow = 288, kMostWindow = 2048;  // pixels in which the skew shows
   // The surveyed area starts at this, in periods and in pixels, and grows by kGrowth each round.
   constexpr double kFirstReach = 0.6, kLeastReach = 24, kGrowth = 1.8;
-  constexpr double kInset = 0.4;  // periods: nodes keep most of theirs in view
   const Box window =
       window_near(frame, seed, (2 * pitch).cwiseMax(kLeastWindow).cwiseMin(kMostWindow));
   const Eigen::Matrix2d axes =
       Eigen::Rotation2Dd(find_skew(frame, window)).toRotationMatrix() * pitch.asDiagonal();
   Warp warp(seed - axes * phase_.find(frame, seed, axes), axes, size.cwiseQuotient(2 * pitch));
 
-  const Point first = (kInset * pitch).array() + 4, last = size - first;
+  const Point first = inset(pitch), last = size - first;
   Survey grown;
   for (Point reach = (kFirstReach * pitch).cwiseMax(kLeastReach);; reach *= kGrowth) {
     const Point from = (seed - reach).cwiseMax(first), to = (seed + reach).cwiseMin(last);
     if (from == first && to == last) break;
-    survey(frame, warp, from, to, 3, grown);
+    survey(matcher_, frame, warp, from, to, 3, grown);
     warp.fit(grown.matches, tolerance_px_);
   }
-  survey(frame, warp, first, last, 4, grown);
+  survey(matcher_, frame, warp, first, last, 4, grown);
   warp.fit(grown.matches, tolerance_px_);
   Survey final;
-  survey(frame, warp, first, last, 7, final);
+  survey(matcher_, frame, warp, first, last, 7, final);
   warp.fit(final.matches, tolerance_px_);
   // Where no defect spoils a match, a slight wobble shows in the worst few, and any gain counts.
   constexpr double kMost = 0.75, kNearlyAll = 0.9;
@@ -114,10 +120,11 @@ Registration Lattice::grow_from(const Frame& frame, const Point& seed) const {
     Warp wobbling = warp;
     wobbling.set_wobble(std::move(*wobble));
     Survey again;
-    survey(frame, wobbling, first, last, 7, again);
+    survey(matcher_, frame, wobbling, first, last, 7, again);
     // The last word is the wobble's, which reaches the frame's first and last rows.
     if (round < kWobbleRounds / 2) wobbling.fit(again.matches, tolerance_px_);
-    if (usual_miss(wobbling, again, share) > (round || clean ? 1 : kMostLeft) * miss) break;
+    const double most_left = miss < kRegularPx ? kMostLeftIfRegular : kMostLeft;
+    if (usual_miss(wobbling, again, share) > (round || clean ? 1 : most_left) * miss) break;
     warp = std::move(wobbling), final = std::move(again);
   }
 
@@ -130,6 +137,23 @@ Registration Lattice::grow_from(const Frame& frame, const Point& seed) const {
   if (qualities.size() < 4) return {};
   return {warp, implausible(frame, warp), double(qualities.size()) / final.tried,
           quantile(qualities, 0.5)};
+}
+
+Warp Lattice::follow(const EdgeMatcher& channel, const Frame& frame, Warp warp) const {
+  const Point first = inset(pattern_.pitch);
+  const Point last = Point(frame.image.width, frame.image.height) - first;
+  const Warp guide = warp;
+  warp.settle();
+  // The middle first, since the corners may lie further off than a match reaches.
+  for (const double margin : {0.2, 0.0}) {
+    Survey found;
+    survey(channel, frame, warp, first + margin * (last - first), last - margin * (last - first),
+           margin ? 4 : 6, found);
+    if (found.matches.size() <= kMinSupport * found.tried) return guide;
+    warp.fit(found.matches, tolerance_px_);
+    if (usual_miss(warp, found, 0.5) > tolerance_px_ / 2) return guide;
+  }
+  return implausible(frame, warp).empty() ? warp : guide;
 }
 
 std::string Lattice::implausible(const Frame& frame, const Warp& warp) const {

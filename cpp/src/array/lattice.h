@@ -28,6 +28,8 @@ class Lattice {
   // How far the pattern may lie from a smooth warp.
   double tolerance_px() const { return tolerance_px_; }
   Registration find(const Frame& frame) const;
+  // A lens draws each colour at a scale of its own. This moves the guide's warp onto a channel.
+  Warp follow(const EdgeMatcher& channel, const Frame& frame, Warp warp) const;
 
  private:
   struct Survey {
@@ -35,7 +37,7 @@ class Lattice {
     std::vector<double> qualities;
     int tried = 0;
   };
-  void survey(const Frame& frame, const Warp& warp, const Point& first, const Point& last, int side,
+  void survey(const EdgeMatcher& matcher, const Frame& frame, const Warp& warp, const Point& first, const Point& last, int side,
               Survey& found) const;
   static double usual_miss(const Warp& warp, const Survey& found, double share);
   Registration grow_from(const Frame& frame, const Point& seed) const;

@@ -12,6 +12,7 @@ using Values = Eigen::Map<Eigen::ArrayXf>;
 using ConstValues = Eigen::Map<const Eigen::ArrayXf>;
 
 constexpr float kNearlyWhite = 0.99f;
+constexpr float kGainError = 0.02f;
 constexpr float kBright = 0.85f;        // of white; a little more light saturates such a place
 constexpr float kLeastForTone = 0.8f;   // of a block's light
 constexpr float kOrdinary = 0.15f;      // of the level; a dead half must not become the median
@@ -100,11 +101,13 @@ void LocalFeatures::add_block(int block, Explained& out) const {
   Values excuses(scratch + 5 * count, count);
   excuses.setZero();
   const auto middle_gain = static_cast<float>(out.light.gain);
-  for (int k = 0, end = model.brightest() >= bright || values.maxCoeff() > nearly_white ? count : 0;
+  // Nothing was learned of how far past white a place lies, so in less light it may end anywhere.
+  const float saturated = std::min(nearly_white, (1 - kGainError) * middle_gain * white_);
+  for (int k = 0, end = model.brightest() >= bright || values.maxCoeff() > saturated ? count : 0;
        k < end; ++k) {
     const float undimmed =
         mean[k] >= bright ? mean[k] * std::max(middle_gain / gains[k] - 1, 0.f) : 0;
-    const float least = values[k] > nearly_white ? -HUGE_VALF : 0;
+    const float least = values[k] > saturated ? -HUGE_VALF : 0;
     const float excused = std::min(std::max(differences[k], least), undimmed);
     differences[k] -= excused, cut_off += excused;
     excuses[k] = shown[k] > 0 ? excused : undimmed;

@@ -117,6 +117,16 @@ void Panel::differences(int, int, int, float mean, float* pixels) const {
   std::fill_n(pixels, 4, mean);
 }
 
+// Registration shifts an edge a little, and resampling blurs it by where it lies among the pixels.
+float Panel::edge_error(int channel, int x, int y, int dx, int dy) const {
+  constexpr float kShiftBins = 0.06f, kBlurSquareBins = 0.04f;
+  const ComparedSection& compared = *stretches_.back().compared;
+  const float before = compared.expected(channel, x - dx, y - dy),
+              after = compared.expected(channel, x + dx, y + dy);
+  const float bend = before + after - 2 * compared.expected(channel, x, y);
+  return (kShiftBins * std::abs(after - before) + kBlurSquareBins * std::abs(bend)) / 2;
+}
+
 const Panel::Stretch& Panel::stretch_at(double y) const {
   return *std::partition_point(stretches_.begin(), stretches_.end() - 1,
                                [&](const Stretch& stretch) { return stretch.end <= y; });

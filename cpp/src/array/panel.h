@@ -16,6 +16,7 @@ class Panel : public inspect::Expectation {
   void expect(detect::Block& block, inspect::BlockStatuses& statuses) const override;
   float noise(int channel, int x, int y) const override;
   void differences(int channel, int x, int y, float mean, float* pixels) const override;
+  float edge_error(int channel, int x, int y, int dx, int dy) const override;
   float expected(int channel, int x, int y) const override;
   bool describe(Defect& defect) const override;
   std::vector<Defect> conclude(Evidence& evidence) override;

@@ -83,6 +83,14 @@ simd::SampleGrid Warp::grid(const Point& corner, const Point& size, int columns,
           rows};
 }
 
+// Whether a straight side of the rectangle would miss the pattern.
+bool Warp::bends(const Point& corner, const Point& size) const {
+  constexpr double kStraightPx = 0.05;
+  const Point half(0, size.y() / 2);
+  const Point bulge = (*this)(corner + half) - ((*this)(corner) + (*this)(corner + 2 * half)) / 2;
+  return !wobble_.offsets.empty() || bulge.squaredNorm() > kStraightPx * kStraightPx;
+}
+
 Box Warp::bounds(const Point& corner, const Point& size) const {
   Eigen::AlignedBox2d area;
   for (const double u : {0.0, size.x()}) {
@@ -107,9 +115,13 @@ Box Warp::periods_in(const Box& pixels) const {
   return enclosing(area);
 }
 
+void Warp::settle() {
+  constexpr double kDistortion = 0.0002;
+  prior_ = terms_, distortion_ = kDistortion;
+}
+
 void Warp::fit(const std::vector<Observation>& observations, double tolerance) {
-  // Prior deviations as shares of the image's half size: of scale and skew, then of distortion.
-  constexpr double kAffine = 0.01, kDistortion = 0.004;
+  constexpr double kAffine = 0.01;  // the prior deviation of scale and skew, as a share
   constexpr double kLeastMiss = 0.1, kMostError = 0.4;  // pixels, of one match
   const double half_size = prior_.middleCols<2>(1).norm();
   // A lens distorts little along a frame's short side.
@@ -124,7 +136,7 @@ void Warp::fit(const std::vector<Observation>& observations, double tolerance) {
         std::clamp(2 * quantile(sorted, 0.5), kLeastMiss, std::max(tolerance / 2, kLeastMiss));
     const double scale = round == 0 ? 4 * tolerance : round == 1 ? tolerance : usual;
     const double match_error = std::min(scale / 2, kMostError);
-    Monomials stiffness = (match_error / (kDistortion * half_size) / sizes.array()).square();
+    Monomials stiffness = (match_error / (distortion_ * half_size) / sizes.array()).square();
     stiffness.segment<2>(1).setConstant(std::pow(match_error / (kAffine * half_size), 2));
     stiffness[0] = 1e-3;
     Terms fitted;

@@ -50,11 +50,11 @@ class Warp {
   Point inverse(const Point& image) const;
   // The centres of `columns` x `rows` samples that tile a rectangle of the lattice.
   simd::SampleGrid grid(const Point& corner, const Point& size, int columns, int rows) const;
-  // Calls visit(grid, first_sample) for those samples: once, or in strips that follow the wobble.
+  // Calls visit(grid, first_sample) for those samples: once, or in strips that follow a bend.
   template <class Visit>
   void for_each_strip(const Point& corner, const Point& size, int columns, int rows,
                       const Visit& visit) const {
-    const int step = wobble_.offsets.empty() ? rows : Wobble::kStep / 2;
+    const int step = bends(corner, size) ? Wobble::kStep / 2 : rows;
     for (int first = 0; first < rows; first += step) {
       const int count = std::min(step, rows - first);
       visit(grid(corner + Point(0, size.y() * first / rows), {size.x(), size.y() * count / rows},
@@ -70,13 +70,17 @@ class Warp {
   // Follows the observations, but stays near the first affine map where they say little. Those
   // that are off by more than `tolerance` pixels hardly count.
   void fit(const std::vector<Observation>& observations, double tolerance);
+  // From now on, fits stay near the map as it is, and bend it far less.
+  void settle();
 
  private:
   using Monomials = Eigen::Matrix<double, kTerms, 1>;
   Monomials monomials(const Point& lattice) const;
+  bool bends(const Point& corner, const Point& size) const;
 
   Point reach_;
   Terms prior_, terms_;
+  double distortion_ = 0.004;  // its prior deviation, as a share of the image's half size
   Wobble wobble_;
 };
 

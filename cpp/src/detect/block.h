@@ -50,6 +50,10 @@ class GreyLevels {
   virtual float noise(int channel, int x, int y) const = 0;
   // A bin's four pixels less what was expected, row by row. `mean` is the mean of that.
   virtual void differences(int channel, int x, int y, float mean, float* pixels) const = 0;
+  // By how much a good part may differ all along an edge of its own, which lies across this step.
+  virtual float edge_error(int /*channel*/, int /*x*/, int /*y*/, int /*dx*/, int /*dy*/) const {
+    return 0;
+  }
   // Some pixels of a recent row, on a ground that is smooth; NaN where they are not inspected. A
   // model that has no such ground leaves `out` alone, and its lines are not followed.
   virtual void read_row(int /*channel*/, int /*x*/, int /*y*/, int /*count*/,

@@ -53,7 +53,7 @@ class Finder {
   void add_ridges() {
     for (int channel = 0; block_.has_lines && channel < block_.channels; ++channel) {
       // A line may be bright in one lighting and dark in another, and is traced by its sign.
-      merge_strongest(found_.fragments.ridges, find_ridges(ops_, options_, block_, channel, grey_),
+      merge_strongest(found_.fragments.ridges, ridges_of(channel),
                       [](auto& a, auto& b) { return a.strength * b.strength > 0; });
     }
   }
@@ -71,6 +71,27 @@ class Finder {
     alignas(64) int8_t flags[Block::kColumns];
     ops_.flag_beyond(row, threshold, block_.columns, flags);
     for_each_flag(flags, block_.columns, visit);
+  }
+
+  // An error along one of the pattern's edges adds up as a line does, so it is taken off.
+  std::vector<RidgePoint> ridges_of(int channel) const {
+    std::vector<RidgePoint> ridges = find_ridges(ops_, options_, block_, channel, grey_);
+    if (!block_.has_response) return ridges;
+    constexpr float kFilterGain = 3;  // from deviations of a bin to those of the line filter
+    constexpr float kPlainCrest = 4;  // deviations, by which a crest stands clear of that error
+    for (RidgePoint& point : ridges) {
+      const bool along_x = std::abs(point.direction.x) > std::abs(point.direction.y);
+      const float error =
+          2 * grey_.edge_error(channel, point.x, point.y, !along_x, along_x) / point.noise;
+      if (point.crest > error + kPlainCrest) continue;
+      const float left = std::max(std::abs(point.strength) - kFilterGain * error, 0.f);
+      point.strength = std::copysign(left, point.strength);
+    }
+    const auto faded = [&](const RidgePoint& point) {
+      return std::abs(point.strength) <= options_.line_floor;
+    };
+    ridges.erase(std::remove_if(ridges.begin(), ridges.end(), faded), ridges.end());
+    return ridges;
   }
 
   std::vector<SpotBin> bins_by_filter(int channel) const {

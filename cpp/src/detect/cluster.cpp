@@ -289,10 +289,20 @@ std::vector<Defect> defects_of(const Options& options, std::vector<Defect> lines
 
 }  // namespace
 
+std::optional<int> axis_of(const Defect& line) {
+  constexpr double kAlongAxisDeg = 7;  // the most skew of an array, and the error of a short line
+  const double from_y = std::abs(line.angle_deg - 90);
+  if (from_y > kAlongAxisDeg && from_y < 90 - kAlongAxisDeg) return std::nullopt;
+  return from_y < 45;
+}
+
 std::vector<Defect> measure_cluster(const Options& options, Fragments fragments) {
   std::vector<Defect> lines = trace_lines(options, fragments.ridges), hints;
   // Where lines are not followed outwards, a pattern cuts them into pieces that count together.
   if (options.tail == 0) join_collinear(options, lines);
+  for (Defect& line : lines) {
+    if (const auto axis = axis_of(line)) line.strengths.line /= options.axis_lines[*axis];
+  }
   move_if(lines, hints, [](const Defect& line) { return line.score() < 1; });
   drop_echoes(lines);
   std::vector<Defect> defects = defects_of(options, std::move(lines), std::move(fragments.bins));

@@ -1,5 +1,6 @@
 #include "detect/halos.h"
 
+#include "detect/parting.h"
 #include "detect/regions.h"
 
 namespace flawline::detect {
@@ -12,6 +13,7 @@ constexpr float kPlain = 16;
 constexpr float kCoreShare = 0.2f, kLeastCore = 4, kMostCore = 12;
 // Of the halo. This much is kept round a core, so that its crumbs stay one defect.
 constexpr double kKeptShare = 0.2;
+constexpr double kPartHalos = 4;  // a narrower part of an area is a lobe of it, and no area itself
 
 float own_deviations(const SpotBin& bin) { return 2 * std::abs(bin.mean()) / bin.noise; }
 
@@ -73,15 +75,32 @@ std::vector<Region> cores_of(const Options& options, const Region& region) {
   return cores;
 }
 
-// A halo gives a speck the look of an area. So a region's sum counts in full only once it is as
-// much longer than the halo of a point again.
+// In pixels: the longest run of bins whose own deviations are clear.
+double body_length(const Region& region) {
+  constexpr float kClear = 3.5f, kPeakShare = 0.4f;
+  const float least = std::max(kClear, kPeakShare * peak_of(region));
+  Region body;
+  std::copy_if(region.begin(), region.end(), std::back_inserter(body),
+               [&](const SpotBin& bin) { return own_deviations(bin) >= least; });
+  double longest = 0;
+  for (const Region& piece : connected_regions(std::move(body))) {
+    const Box bins = bounds_of(piece);
+    longest = std::max(longest, 2 * std::hypot(bins.width(), bins.height()));
+  }
+  return longest;
+}
+
+// A halo gives a speck the look of an area. So a region's sum counts in full only once it is much
+// longer than the halo of a point, or its body is longer than a speck. The body also tells where
+// the frame's border cuts the halo off.
 void discount(const Options& options, Region& region) {
-  constexpr double kPointHalos = 1.6;  // the length of a strong speck's region
+  // In halos: the lengths from which the share starts to grow. It is whole at twice as much.
+  constexpr double kPointRegion = 2, kSpeckBody = 0.6;
   constexpr double kLeastShare = 0.15;
   const Box bins = bounds_of(region);
-  const double halos = 2 * std::max(bins.width(), bins.height()) / options.halo_px;
-  const auto share = static_cast<float>(std::clamp(halos / kPointHalos - 1, kLeastShare, 1.0));
-  for (SpotBin& bin : region) bin.area_share *= share;
+  double share = 2 * std::max(bins.width(), bins.height()) / (kPointRegion * options.halo_px) - 1;
+  if (share < 1) share = std::max(share, body_length(region) / (kSpeckBody * options.halo_px) - 1);
+  for (SpotBin& bin : region) bin.area_share *= float(std::clamp(share, kLeastShare, 1.0));
 }
 
 }  // namespace
@@ -91,9 +110,12 @@ std::vector<SpotBin> without_halos(const Options& options, std::vector<SpotBin> 
   std::vector<SpotBin> kept;
   for (Region& region : connected_regions(std::move(bins))) {
     discount(options, region);
-    const std::vector<Region> cores = cores_of(options, region);
-    if (cores.empty()) kept.insert(kept.end(), region.begin(), region.end());
-    for (const Region& core : cores) kept.insert(kept.end(), core.begin(), core.end());
+    std::vector<Region> cores = cores_of(options, region);
+    if (cores.empty()) cores.push_back(std::move(region));
+    for (Region& core : cores) {
+      core = parted(std::move(core), static_cast<int>(kPartHalos * options.halo_px / 2));
+      kept.insert(kept.end(), core.begin(), core.end());
+    }
   }
   return kept;
 }

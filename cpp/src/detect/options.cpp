@@ -18,6 +18,8 @@ Options::Options(const FieldReader& recipe)
   for (double* threshold : {&spot, &area, &line, &hint_tails, &dots, &pits})
     *threshold /= sensitivity * reach;
   for (double* threshold : {&dig, &dark_dig}) *threshold /= sensitivity;
+  if (recipe.has("axis_lines"))
+    std::copy_n(recipe.doubles("axis_lines", {2}, 1, 1e9).begin(), 2, axis_lines.begin());
   extent = std::min(extent, spot);
 }
 

@@ -96,6 +96,8 @@ struct Options : Thresholds {
   double speck_px;      // a shorter defect has no shape to tell
   double stain_px;      // a compact defect this long is an area
   double reach;         // a taught recipe lists candidates that are this many times weaker
+  // Times `line`, for lines along x and along y, where a pattern's own edges leave traces.
+  std::array<double, 2> axis_lines{1, 1};
 };
 
 }  // namespace flawline::detect

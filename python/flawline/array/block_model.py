@@ -17,8 +17,10 @@ _LEAST_MARK_SHARE, _MOST_MARKED = 0.004, 0.3
 # is taken to be quieter than this share of what most stay under.
 _QUIETEST, _MOST_SAMPLES = 0.6, 0.8
 _LEAST_FOR_MEDIAN = 8
-_FEW_BLOCKS, _WHOLE_SHARE = 200, 0.93
-_LEAST_WHOLE = 0.4  # of all that is shown; with less, cut blocks are needed too
+# A block has a say in the directions by this power of how much of it shows, against the wholer ones.
+_CUT_POWER, _WHOLE_QUANTILE = 8, 0.75
+_SPARE_DIRECTIONS = 8
+_MOST_OF_ONE_BLOCK = 0.5  # of a direction's variance
 
 
 def _floored(deviations: np.ndarray) -> np.ndarray:
@@ -58,13 +60,19 @@ def _ordinary_drift(mean: np.ndarray, step: int) -> np.ndarray:
     return np.reshape([*light, *shifts, *blurs], (-1, mean.size)).astype(np.float32)
 
 
-def _leading(rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The leading right singular vectors and values, by subspace iteration."""
-    basis = np.random.default_rng(0).standard_normal((len(rows), count + 8), np.float32)
+def _leading(blocks: np.ndarray, drift: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The leading directions of both, by subspace iteration, and their deviations.
+
+    One that a single block makes is its defect or its mask's edge, and no way to vary.
+    """
+    rows = np.vstack([blocks, drift])
+    rng = np.random.default_rng(0)
+    basis = rng.standard_normal((len(rows), count + _SPARE_DIRECTIONS), np.float32)
     for _ in range(2):
         basis = np.linalg.qr(rows @ (rows.T @ basis))[0]
-    _, values, vectors = np.linalg.svd(basis.T @ rows, full_matrices=False)
-    return vectors[:count], values[:count]
+    turn, values, vectors = np.linalg.svd(basis.T @ rows, full_matrices=False)
+    shared = np.square(basis[: len(blocks)] @ turn).max(axis=0) < _MOST_OF_ONE_BLOCK
+    return vectors[shared][:count], values[shared][:count]
 
 
 def learn_block_model(blocks: np.ndarray, step: int, fallback: Fields | None = None) -> Fields:
@@ -82,15 +90,13 @@ def learn_block_model(blocks: np.ndarray, step: int, fallback: Fields | None = N
     # Expectation-maximisation: what is hidden or defective takes the model's own value.
     differences = np.where(shown, values - mean, 0)
     filled, weight = differences, np.ones_like(mean)
-    # Among few, a block that a mask cuts becomes a way to vary, with a step at the mask's edge.
-    whole = shown.mean(axis=1) >= _WHOLE_SHARE
-    in_view = shown.mean(axis=1).sum()
-    whole |= fallback is not None or in_view > _FEW_BLOCKS or whole.sum() < _LEAST_WHOLE * in_view
+    # Blocks that one mask cuts alike would make a way to vary, with a step at its edge.
+    shares = shown.mean(axis=1, dtype=np.float32)
+    says = np.minimum(shares / np.quantile(shares, _WHOLE_QUANTILE), 1)[:, None] ** _CUT_POWER
+    says = (says / np.linalg.norm(says)).astype(np.float32)
     for _ in range(4):
         scaled = filled * weight
-        directions, spreads = _leading(
-            np.vstack([scaled[whole] / np.float32(whole.sum() ** 0.5), drift * weight]), count
-        )
+        directions, spreads = _leading(says * scaled, drift * weight, count)
         fitted_weight = weight
         explained = scaled @ directions.T @ directions / weight
         squares = np.where(shown, differences - explained, 0) ** 2

@@ -17,6 +17,9 @@ _RANGE_MARGIN = 1.1
 # a lamp that moves tilts and bends the light, but only mura needs the higher terms.
 _LEAST_SPREADS = np.repeat([0.005, 0.003, 0.0005, 0.0005, 0.002], [2, 3, 4, 5, 4])
 _FREE_SPREAD = 0.4
+# Where no mask leaves the light open, the terms' errors mostly cancel each other, and this share
+# of them counts. With all of it, the light would take in mura.
+_UNMASKED_ERROR = 0.3
 _LEAST_SCATTER = 0.004
 _PATTERN_SECTIONS, _PATTERN_BLOCKS = 12, 300
 _TO_DEVIATION = 1.48  # from a median distance
@@ -67,6 +70,8 @@ def learn_light(
     shape = np.median(seen["shape"], axis=0)
     spreads = _TO_DEVIATION * np.median(np.abs(seen["shape"] - shape), axis=0)
     errors = np.median(seen["errors"], axis=0) / np.sqrt(len(fits))
+    if all(section_at(position).ignore is None for position in positions):
+        errors *= _UNMASKED_ERROR
     return fields | {
         "frame": np.quantile(seen["frame"], 0.5, axis=0, method="lower"),
         "shape": shape,

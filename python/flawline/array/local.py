@@ -23,6 +23,7 @@ INNER = 4  # the kind of block that lies within the frame
 MAX_VARIATION = 12
 MIN_BLOCKS = 8
 MIN_BLOCKS_OF_A_KIND = 30
+_BORDER_PX = 5  # a block that ends this near the frame's side has no neighbour to speak of there
 # A block's match may fall short of perfect this many times as far as is usual, and be moved by it.
 _MATCH_SLACK, _LEAST_CLEAN_MATCH, _MOST_CLEAN_MATCH = 3, 0.7, 0.99
 _MATCHED_SECTIONS = 16
@@ -30,7 +31,7 @@ _MATCHED_SECTIONS = 16
 _TONE_DEVIATIONS, _LEAST_TONE_SCATTER = 6, 0.007
 _USUAL_TONE = 0.6  # the score that good blocks at the border are brought down to
 # Deviations. Where noise is white, resampling alone lifts whole patches to nearly this.
-_LEAST_UNIT = 5.3
+_LEAST_UNIT = 4.6
 _MOST_SECTIONS = 0.85
 _DUSTY_BLOCKS = 5  # that decide a tolerance together, so that one or two with dust do not
 # Bounds on memory and time, whatever the number of images.
@@ -50,7 +51,7 @@ class _Learner:
 
     def __init__(self, training: TrainingSet, channel: int, order: list[int]) -> None:
         self.training, self.channel, self.order = training, channel, order
-        pattern = training.pattern_of(channel)
+        pattern = training.pattern_of(channel, own_warp=True)
         own = _core.Lattice({"pitch": training.pitch, "pattern": pattern, "min_match": 0})
         sections = map(self.section, order[:_MATCHED_SECTIONS])
         qualities = [own.find(section.channel, section.ignore).quality for section in sections]
@@ -61,12 +62,13 @@ class _Learner:
             "tolerances": np.ones((1, 1)),
             "tone_tolerances": np.ones((1, 1)),
             "pattern": pattern,
+            "own_warp": int(channel != training.guide_channel),
             # 16-bit files hold anything from 10 to 16 bits of signal.
             "white_level": 2 ** max(training.brightest.bit_length(), 8) - 1,
             "clean_match": max(_MOST_CLEAN_MATCH - shortfall, _LEAST_CLEAN_MATCH),
         }
         if (placement := training.placement()) is not None:
-            self.base["placement"] = placement
+            self.base |= {"placement": placement, "border_px": _BORDER_PX}
         self.layout = _core.BlockLayout(self.base, training.lattice)
         self.most = max(
             min(MAX_BLOCKS, MAX_SAMPLES // (self.layout.rows * self.layout.columns)), 60
@@ -223,6 +225,4 @@ def learn_local(training: TrainingSet, recipe: Fields) -> Fields:
     thresholds, scores = calibrate(candidates, recipe["false_alarm_rate"] * images, repeats, unit)
     marked = scores > 1
     training.add_marks(candidates.sections[marked], candidates.boxes[marked], scores[marked])
-    # Inside an area a spot has to be as plain as outside one.
-    thresholds["nested_least"] = thresholds["spot"] * unit
-    return by_fold[-1] | nested("thresholds", thresholds)
+    return by_fold[-1] | thresholds

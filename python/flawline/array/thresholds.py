@@ -30,6 +30,7 @@ _TAILS = {
     "line": _Tail(8, 64, 2, 10),
     "area": _Tail(1, 200, 5, 10),
 }
+_ASLANT = -1
 _LEAST_FOR_FIT = 8
 _MOST_SPOT_STEP = 1.4  # deviations. Where the tail is longer, the images are dirty and not noisy.
 
@@ -38,6 +39,7 @@ class Candidates(NamedTuple):
     sections: np.ndarray
     boxes: np.ndarray
     evidence: np.ndarray  # a column for each of _TAILS
+    axes: np.ndarray  # 0 along x, 1 along y, or _ASLANT
 
 
 def survey(fields: Fields, training: TrainingSet, positions: list[int]) -> Candidates:
@@ -52,11 +54,12 @@ def survey(fields: Fields, training: TrainingSet, positions: list[int]) -> Candi
     ]
     rows = np.concatenate(found)
     sections = np.repeat(positions, list(map(len, found)))
-    return Candidates(sections, rows[:, :4].astype(int), rows[:, 4:] * list(probes.values()))
+    evidence = rows[:, 4:7] * list(probes.values())
+    return Candidates(sections, rows[:, :4].astype(int), evidence, rows[:, 7].astype(int))
 
 
 def _threshold(
-    values: np.ndarray, tail: _Tail, alarms: float, repeats: int, most_step: float
+    values: np.ndarray, tail: _Tail, alarms: float, repeats: int, most_step: float = np.inf
 ) -> float:
     values = values[values > 0]
     if len(values) < _LEAST_FOR_FIT:
@@ -72,13 +75,24 @@ def _threshold(
 def calibrate(
     candidates: Candidates, alarms: float, repeats: int, unit: float
 ) -> tuple[Fields, np.ndarray]:
-    """The thresholds that would give `alarms` on these images, and each candidate's score.
+    """The fields that would give `alarms` on these images, and each candidate's score.
 
     Each image was surveyed `repeats` times. A response of 1 is `unit` deviations.
     """
-    most_steps = {"spot": _MOST_SPOT_STEP / unit}
-    thresholds = {
-        name: _threshold(values, tail, alarms / len(_TAILS), repeats, most_steps.get(name, np.inf))
-        for (name, tail), values in zip(_TAILS.items(), candidates.evidence.T, strict=True)
-    }
-    return thresholds, (candidates.evidence / list(thresholds.values())).max(axis=1)
+    spots, lines, areas = candidates.evidence.T
+    alarms /= len(_TAILS)
+    spot = _threshold(spots, _TAILS["spot"], alarms, repeats, _MOST_SPOT_STEP / unit)
+    area = _threshold(areas, _TAILS["area"], alarms, repeats)
+    # The pattern's own edges leave traces along the axes, which must not hide a slanted scratch.
+    axes = (0, 1, _ASLANT)
+    by_axis = np.array(
+        [
+            _threshold(lines[candidates.axes == axis], _TAILS["line"], alarms / len(axes), repeats)
+            for axis in axes
+        ]
+    )
+    by_axis = by_axis.clip(line := float(by_axis[_ASLANT]))
+    # Inside an area a spot has to be as plain as outside one.
+    thresholds = {"spot": spot, "line": line, "area": area, "nested_least": spot * unit}
+    scores = np.max([spots / spot, lines / by_axis[candidates.axes], areas / area], axis=0)
+    return nested("thresholds", thresholds) | {"axis_lines": by_axis[:2] / line}, scores

@@ -51,7 +51,7 @@ class TrainingSet:
         self.images, self.guide_channel = images, guide_channel
         self.pattern: np.ndarray = lattice["pattern"]
         self.pitch: np.ndarray = lattice["pitch"]
-        self.lattice = _core.Lattice(lattice)
+        self.lattice, self._lattice_fields = _core.Lattice(lattice), lattice
         self.brightest = 0
         self.notes: list[str] = []
         self.marks: list[Mark] = []
@@ -121,11 +121,17 @@ class TrainingSet:
                 others.append(box)
                 self.marks.append(Mark(int(sections[k]), box, float(scores[k])))
 
-    def pattern_of(self, channel: int) -> np.ndarray:
-        """One period of a channel, as `pattern` is of the guide."""
+    def pattern_of(self, channel: int, own_warp: bool = False) -> np.ndarray:
+        """One period of a channel, as `pattern` is of the guide.
+
+        With `own_warp` the lattice is followed in that channel, which the lens scales otherwise.
+        """
         if channel == self.guide_channel:
             return self.pattern
         sections = [self.registered(k, channel) for k in range(min(len(self), _PATTERN_SECTIONS))]
+        if own_warp:
+            own = _core.Lattice(self._lattice_fields | {"pattern": self.pattern_of(channel)})
+            sections = [s._replace(warp=own.follow(s.warp, s.channel, s.ignore)) for s in sections]
         most = _PATTERN_PERIODS // len(sections)
         periods = [self.lattice.sample_periods(s.warp, s.channel, s.ignore, most) for s in sections]
         usual = np.ma.median(np.ma.masked_invalid(np.concatenate(periods)), axis=0)
