@@ -36,7 +36,7 @@ py::tuple sample_blocks(const BlockLayout& layout, const py::object& registered,
   std::vector<float> gains(blocks.padded);
   for (int block = 0; block < blocks.count(); ++block, to += layout.samples()) {
     const float *values = blocks.values(block), *shown = blocks.shown(block);
-    if (light) light->gains(layout, blocks, block, gains.data());
+    if (light) model->gains(*light, blocks, block, gains.data());
     for (int k = 0; k < layout.samples(); ++k) {
       const float value =
           light ? (values[k] - float(light->offset)) / gains[k] - light->common[k] : values[k];
@@ -61,20 +61,19 @@ py::tuple block_features(const LocalFeatures& features, const py::object& regist
   const Explained explained = (NativeCall(), features.explain(given.section, given.channel));
   const int width = features.layout().columns / 2, height = features.layout().rows / 2;
   const int across = explained.blocks.across, down = explained.blocks.down;
-  const int padded = round_up(width * height, simd::kPadding);
   auto out = unseen({down, across, width * height, kFeatureCount});
   float* first = out.mutable_data();
   std::optional<NativeCall> call(std::in_place);
-  for (int row = 0; row < down; ++row) {
-    features.visit_row(explained, row, [&](int column, const float* planes) {
-      float* to = first + (size_t(row) * across + column) * width * height * kFeatureCount;
-      for (int k = 0; k < width * height; ++k, to += kFeatureCount) {
-        if (!explained.planes.row(kShown, row * height + k / width)[column * width + k % width])
-          continue;
-        for (int feature = 0; feature < kFeatureCount; ++feature)
-          to[feature] = planes[feature * padded + k];
+  for (int y = 0; y < down * height; ++y) {
+    const FeatureRow row = features.row(explained, y);
+    const float* shown = explained.planes.row(simd::kShown, y);
+    for (int column = 0, x = 0; column < across; ++column) {
+      const size_t block = size_t(y / height) * across + column;
+      float* to = first + (block * height + y % height) * width * kFeatureCount;
+      for (; x < (column + 1) * width; ++x, to += kFeatureCount) {
+        for (int k = 0; shown[x] && k < kFeatureCount; ++k) to[k] = row.first[k * row.stride + x];
       }
-    });
+    }
   }
   call.reset();
   return py::make_tuple(out, kinds_of(explained.blocks));
@@ -118,11 +117,10 @@ auto bind_step(py::module_& module, const char* name) {
 }  // namespace
 
 void bind_local_learning(py::module_& module) {
-  constexpr const char* kPlaneNames[] = {
-      "shown", "residual", "energy", "brightness", "relative_brightness", "clipped"};
+  constexpr const char* kPlaneNames[] = {"shown", "residual", "energy", "brightness", "clipped"};
   py::list features;
-  for (const auto& [plane, x, y] : kFeatures)
-    features.append(py::make_tuple(kPlaneNames[plane], x, y));
+  for (const auto& [plane, reach, is_relative] : simd::kFeatures)
+    features.append(py::make_tuple(text(is_relative ? "relative_" : "", kPlaneNames[plane]), reach));
   module.attr("LOCAL_FEATURES") = features;
   module.attr("COMPONENTS") = simd::kComponents;
   module.attr("SHAPE_TERMS") = kShapeTerms;

@@ -92,7 +92,7 @@ class CellCutter:
 
 COMPONENTS: int
 SHAPE_TERMS: int
-LOCAL_FEATURES: list[tuple[str, int, int]]
+LOCAL_FEATURES: list[tuple[str, int]]
 
 class BlockLayout:
     columns: int

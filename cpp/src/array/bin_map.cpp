@@ -15,7 +15,8 @@ BinMap::BinMap(const Raster& raster, const Box& pixels)
       columns_(pixels.x1 / (2 * kStepX) + 2),
       rows_(pixels.height() / (2 * kStepY) + 2),
       last_(raster.columns - kInset, raster.rows - kInset),
-      raster_columns_(raster.columns) {
+      raster_columns_(raster.columns),
+ raster_rows_(raster.rows) {
   nodes_.reserve(size_t(columns_) * rows_);
   for (int row = 0; row < rows_; ++row) {
     for (int column = 0; column < columns_; ++column) {
@@ -26,11 +27,11 @@ BinMap::BinMap(const Raster& raster, const Box& pixels)
   }
 }
 
-Point BinMap::operator()(int x, int y) const {
+Point BinMap::operator()(double x, double y) const {
   y -= first_row_;
-  const int column = std::clamp(x / kStepX, 0, columns_ - 2);
-  const int row = std::clamp(y / kStepY, 0, rows_ - 2);
-  const double u = double(x) / kStepX - column, v = double(y) / kStepY - row;
+  const int column = std::clamp(static_cast<int>(x) / kStepX, 0, columns_ - 2);
+  const int row = std::clamp(static_cast<int>(y) / kStepY, 0, rows_ - 2);
+  const double u = x / kStepX - column, v = y / kStepY - row;
   const Point *above = &nodes_[size_t(row) * columns_ + column], *below = above + columns_;
   const Point place =
       (1 - v) * (above[0] + u * (above[1] - above[0])) + v * (below[0] + u * (below[1] - below[0]));
@@ -39,15 +40,20 @@ Point BinMap::operator()(int x, int y) const {
 
 void BinMap::pick(const simd::SamplingOps& ops, const float* plane, int per_element, int x0, int x1,
                   int y, float* out) const {
-  const int stride = per_element * raster_columns_;
+  y -= first_row_;
+  const int row = std::clamp(y / kStepY, 0, rows_ - 2);
+  const double down = double(y) / kStepY - row;
+  const Point *above = &nodes_[size_t(row) * columns_], *below = above + columns_;
+  const auto node = [&](int column) -> Point {
+    return per_element * (above[column] + down * (below[column] - above[column]));
+  };
   for (int x = x0, end; x < x1; x = end) {
+    const int column = std::min(x / kStepX, columns_ - 2);
     end = std::min(x1, (x / kStepX + 1) * kStepX);
-    const Point from = per_element * (*this)(x, y), to = per_element * (*this)(end - 1, y);
-    const Eigen::Array2i base = from.cwiseMin(to).cast<int>();
-    const Eigen::Array2f start = (from.array() - base.cast<double>()).cast<float>();
-    const Eigen::Array2f step = ((to - from) / std::max(end - 1 - x, 1)).cast<float>();
-    ops.pick(plane + size_t(base.y()) * stride + base.x(), stride, start.x(), start.y(), step.x(),
-             step.y(), end - x, out + x - x0);
+    const Point step = (node(column + 1) - node(column)) / kStepX;
+    const Point from = node(column) + (x - column * kStepX) * step;
+    ops.pick(plane, per_element * raster_columns_, per_element * raster_rows_, from.x(), from.y(),
+             float(step.x()), float(step.y()), end - x, out + x - x0);
   }
 }
 

@@ -10,8 +10,9 @@ class BinMap {
   BinMap(const Raster& raster, const Box& pixels);
 
   // In elements, and within the raster. Bins are counted from the frame's first.
-  Point operator()(int x, int y) const;
+  Point operator()(double x, double y) const;
   // The values of a plane, with `per_element` to the side of an element, at bins x0 to x1 of a row.
+  // The plane has room for the loops' overrun.
   void pick(const simd::SamplingOps& ops, const float* plane, int per_element, int x0, int x1,
             int y, float* out) const;
 
@@ -20,7 +21,7 @@ class BinMap {
 
   int first_row_, columns_, rows_;
   Point last_;
-  int raster_columns_;
+  int raster_columns_, raster_rows_;
   std::vector<Point> nodes_;
 };
 

@@ -13,7 +13,19 @@ constexpr double kLeastShiftPx = 0.3;
 // In periods: how far a part may lie from its usual place, and a block may overhang the frame.
 constexpr double kPlacementSlack = 0.3, kOverhang = 0.1;
 
-constexpr float kWholly = 0.99f;
+// Each sample split into `parts` each way.
+simd::SampleGrid split(simd::SampleGrid grid, int parts) {
+  const double first = 0.5 / parts - 0.5;
+  for (int axis = 0; axis < 2; ++axis) {
+    const double twist = grid.twist[axis];
+    grid.origin[axis] += first * (grid.across[axis] + grid.down[axis] + first * twist);
+    grid.across[axis] = (grid.across[axis] + first * twist) / parts;
+    grid.down[axis] = (grid.down[axis] + first * twist) / parts;
+    grid.twist[axis] /= parts * parts;
+  }
+  grid.columns *= parts, grid.rows *= parts;
+  return grid;
+}
 
 int step_for(const Point& pitch) { return pitch.minCoeff() < kFinePitch ? 1 : 2; }
 
@@ -74,17 +86,19 @@ SampledBlocks BlockLayout::sample(Section section, const ImageView& channel, boo
                        Point(channel.width, channel.height),
                        across,
                        down,
+                       samples(),
                        padded,
                        kinds(section, raster),
                        std::vector<int>(count),
-                       Buffer<float>(2 * size_t(count) * padded)};
+                       memory_.lend((2 * size_t(count) + 1) * padded)};
+  std::fill_n(std::fill_n(blocks.values(2 * count), samples(), 1.f), padded - samples(), 0.f);
   parallel_for(count, [&](int block) {
     float *values = blocks.values(block), *shown = blocks.shown(block);
     const Point corner = raster.corner(block % across * columns / 2, block / across * rows / 2);
-    blocks.shown_counts[block] = sample_block(section, channel, corner, with_rim, values, shown);
-    const int filled = blocks.shown_counts[block] ? samples() : 0;
+    const int found = sample_block(section, channel, corner, with_rim, values, shown);
+    const int filled = (blocks.shown_counts[block] = found) ? samples() : 0;
     std::fill(values + filled, values + padded, 0.f);
-    std::fill(shown + filled, shown + padded, 0.f);
+    if (found < samples()) std::fill(shown + filled, shown + padded, 0.f);
   });
   return blocks;
 }
@@ -115,6 +129,19 @@ std::vector<int> BlockLayout::kinds(const Section& section, const Raster& raster
   return found;
 }
 
+void BlockLayout::sample_values(const ImageView& channel, const Warp& warp, const Point& corner,
+                                float* values) const {
+  warp.for_each_strip(corner, Point(periods_across, periods_down), columns, rows, step,
+                      [&](const simd::SampleGrid& grid, size_t first) {
+    if (step == 1) return ops_.sample(pixels_of(channel), grid, values + first);
+    if (ops_.sample_means(pixels_of(channel), grid, values + first)) return;
+    float* fine = per_thread<Buffer<float>>([] {}).reserve(4 * size_t(columns) * grid.rows);
+    ops_.sample(pixels_of(channel), split(grid, step), fine);
+    ops_.shrink(fine, step, step, columns, grid.rows, values + first);
+  });
+}
+
+// Gives how many samples show. It leaves `shown` alone if that is all of them, or none.
 int BlockLayout::sample_block(const Section& section, const ImageView& channel, Point corner,
                               bool with_rim, float* values, float* shown) const {
   const Frame& frame = section.guide;
@@ -126,31 +153,28 @@ int BlockLayout::sample_block(const Section& section, const ImageView& channel, 
     const double pixels = match->shift.cwiseProduct(lattice_.pattern().pitch).norm();
     if (pixels > kLeastShiftPx && pixels < lattice_.tolerance_px()) corner += match->shift;
   }
-  const int fine_columns = step * columns, fine_rows = step * rows;
-  float* fine = per_thread<Buffer<float>>([] {}).reserve(size_t(fine_columns) * fine_rows);
-  warp.for_each_strip(corner, size, fine_columns, fine_rows, [&](const auto& grid, size_t first) {
-    ops_.sample(pixels_of(channel), grid, fine + first);
-  });
-  ops_.shrink(fine, step, step, columns, rows, values);
+  sample_values(channel, warp, corner, values);
   const Box box = warp.bounds(corner, size).grown(static_cast<int>(kRim) + 1);
   const bool masked = frame.ignores_any(box);
-  if (!masked && frame.area().holds(box)) {
-    std::fill_n(shown, samples(), 1.f);
-    return samples();
-  }
-  const Frame unmasked{frame.image, {}};
-  warp.for_each_strip(corner, size, fine_columns, fine_rows, [&](const auto& grid, size_t first) {
-    (masked ? frame : unmasked).mark_shown(ops_, grid, fine + first);
+  if (!masked && frame.area().holds(box)) return samples();
+  float* depths = per_thread<Buffer<float>>([] {}).reserve(size_t(1 + step * step) * samples());
+  if (!masked) std::fill_n(shown, samples(), 0.f);
+  warp.for_each_strip(corner, size, columns, rows, step, [&](const auto& grid, size_t first) {
+    ops_.depths(pixels_of(channel), grid, depths + first);
+    if (!masked) return;
+    float* fine = depths + samples();
+    ops_.sample(pixels_of(frame.ignore), split(grid, step), fine);
+    ops_.shrink(fine, step, step, columns, grid.rows, shown + first);
   });
-  ops_.shrink(fine, step, step, columns, rows, shown);
-  float* clear_of_rim = fine;
-  warp.for_each_strip(corner, size, columns, rows, [&](const auto& grid, size_t first) {
-    unmasked.mark_shown(ops_, grid, clear_of_rim + first, kRim);
-  });
+  // A sample's outermost point lies this far from its middle, and may be a little past a centre.
+  const float spread = (step - 1) / 2.f, inside = spread - Frame::kPastCentrePx;
+  const float least_masked = Frame::kLeastMasked / (step * step);
+  const float* flat = flat_.data();
   int total = 0;
   for (int k = 0, end = samples(); k < end; ++k) {
-    const bool compared = (shown[k] > kWholly) & (clear_of_rim[k] + flat_[k] > 0);
-    const bool glimpsed = (shown[k] > 0) & (clear_of_rim[k] == 0);
+    const bool wanted = shown[k] < least_masked, in_rim = depths[k] < float(kRim);
+    const bool compared = wanted & (depths[k] >= inside) & (!in_rim | (flat[k] > 0));
+    const bool glimpsed = wanted & in_rim & (depths[k] >= inside - 2 * spread);
     const bool taken = compared | (with_rim & glimpsed);
     total += taken, shown[k] = taken;
   }

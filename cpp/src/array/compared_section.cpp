@@ -118,15 +118,12 @@ float ComparedSection::fringe_deviation(int channel, int x, int y) const {
   // What lies just within the frame may go on to its rim, as the dark edge of a part does.
   const Box area = section_.guide.area();
   const auto inwards = [&](int px) { return px < 2 * kRimBins ? 2 * reach : reach; };
-  float low = HUGE_VALF, high = -HUGE_VALF;
-  for (int v = -inwards(area.y1 - 2 * y - 2); v <= inwards(2 * y); ++v) {
-    for (int u = -inwards(area.x1 - 2 * x - 2); u <= inwards(2 * x); ++u) {
-      const float value = comparison.expected(middle + Point(u, v) / 2);
-      low = std::min(low, value), high = std::max(high, value);
-    }
-  }
+  const auto [low, high] = comparison.expected_range(
+      middle, {-inwards(area.x1 - 2 * x - 2), -inwards(area.y1 - 2 * y - 2), inwards(2 * x) + 1,
+               inwards(2 * y) + 1});
+  const float noise = comparison.noise(middle);
   const float slack = kRangeSlack * (high - low) + kLightSlack * std::abs(high) +
-                      kNoiseSlack * comparison.noise(middle);
+                      kNoiseSlack * noise;
   const Box pixels = Box{2 * x, 2 * y, 2 * x + 2, 2 * y + 2}.clipped(section_.guide.area());
   float sum = 0;
   int count = 0;
@@ -137,7 +134,7 @@ float ComparedSection::fringe_deviation(int channel, int x, int y) const {
       sum += value - std::min(std::max(value, low - slack), high + slack), ++count;
     }
   }
-  const float deviation = sum / (2 * std::sqrt(float(count)) * comparison.noise(middle));
+  const float deviation = sum / (2 * std::sqrt(float(count)) * noise);
   return std::isfinite(deviation) ? deviation : 0;
 }
 
@@ -189,6 +186,20 @@ float ComparedSection::noise(int channel, int x, int y) const {
 
 float ComparedSection::expected(int channel, int x, int y) const {
   return comparisons_[channel]->expected(maps_[channel](x, y - section_.top / 2));
+}
+
+bool ComparedSection::draw(int channel, int x, int y, int step, int count, float* out) const {
+  constexpr int kStraightPx = 128;  // as far as the map is from one node to the next
+  const auto place = [&](int k) {
+    return maps_[channel]((x + k * step - 0.5) / 2, (y - section_.top - 0.5) / 2);
+  };
+  for (int first = 0, run = divide_up(kStraightPx, step); first < count; first += run) {
+    const int length = std::min(run, count - first);
+    const Point from = place(first);
+    const Point by = (place(first + length - 1) - from) / std::max(length - 1, 1);
+    if (!comparisons_[channel]->draw(from, by, length, out + first)) return false;
+  }
+  return true;
 }
 
 }  // namespace flawline::array

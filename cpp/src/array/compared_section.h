@@ -24,6 +24,8 @@ class ComparedSection {
   float noise(int channel, int x, int y) const;
   // NaN if the method has no picture of a good part.
   float expected(int channel, int x, int y) const;
+  // The same for every `step`-th pixel of a row, or false.
+  bool draw(int channel, int x, int y, int step, int count, float* out) const;
 
  private:
   using Bin = std::pair<int, int>;  // x and y in a block

@@ -3,6 +3,7 @@
 #include <Eigen/Cholesky>
 
 #include "base/statistics.h"
+#include "base/thread_pool.h"
 
 namespace flawline::array {
 namespace {
@@ -64,36 +65,6 @@ double Light::gain_at(const Point& pixel) const {
   return gain * std::exp(shape.dot(monomials(pixel, frame)));
 }
 
-void Light::gains(const BlockLayout& layout, const SampledBlocks& blocks, int block,
-                  float* out) const {
-  // Between the corners of what lies within the frame, where the fit holds.
-  const Point start = blocks.pixel(block, {0, 0}), size = blocks.pixel(block, {1, 1}) - start;
-  constexpr double kLeastSpan = 0.1;
-  const Point from = (-start).cwiseQuotient(size).cwiseMax(0.0).cwiseMin(1 - kLeastSpan);
-  const Point to = (frame - start)
-                       .cwiseQuotient(size)
-                       .cwiseMin(1.0)
-                       .cwiseMax(from + Point::Constant(kLeastSpan));
-  float corners[4];
-  for (int k = 0; k < 4; ++k) {
-    const Point within = from + (to - from).cwiseProduct(Point(k % 2, k / 2));
-    corners[k] = static_cast<float>(gain_at(blocks.pixel(block, within)));
-  }
-  const int columns = layout.columns;
-  const Eigen::Array2f samples(columns, layout.rows);
-  const Eigen::Array2f first = from.array().cast<float>() * samples - 0.5f;
-  const Eigen::Array2f scale = 1 / ((to - from).array().cast<float>() * samples);
-  const auto share = [&](int sample, int axis) {
-    return std::min(std::max((sample - first[axis]) * scale[axis], 0.f), 1.f);
-  };
-  for (int y = 0; y < layout.rows; ++y, out += columns) {
-    const float left = corners[0] + share(y, 1) * (corners[2] - corners[0]);
-    const float rise = corners[1] + share(y, 1) * (corners[3] - corners[1]) - left;
-    for (int x = 0; x < columns; ++x) out[x] = left + share(x, 0) * rise;
-  }
-  std::fill_n(out, layout.padded_samples() - layout.samples(), 1.f);
-}
-
 struct LightModel::Reading {
   int block;
   Point centre;               // of its light
@@ -104,6 +75,7 @@ struct LightModel::Reading {
 
 LightModel::LightModel(const FieldReader& fields, const BlockLayout& layout)
     : layout_(layout),
+      ops_(*simd::level().local),
       terms_(layout.samples(), kFocusTerms),
       frame_(fields.doubles("frame", {2}, 0, 1 << 30).data()),
       shape_(fields.doubles("shape", {kShapeTerms}, -5, 5).data()),
@@ -114,10 +86,15 @@ LightModel::LightModel(const FieldReader& fields, const BlockLayout& layout)
   const auto pattern = fields.floats("pattern", {1, layout.samples()}, -1e6, 1e6);
   terms_.col(0).setOnes();
   terms_.col(1) = Values(pattern.data(), pattern.size());
-  moments_.resize(layout.samples(), 2);
+  middle_ = terms_.col(1).mean();
+  planes_.setZero(layout.padded_samples(), simd::kLightPlanes);
+  places_.setZero(layout.padded_samples(), 2);
   for (int k = 0; k < layout.samples(); ++k) {
-    moments_(k, 0) = pattern[k] * (k % layout.columns + 0.5f) / layout.columns;
-    moments_(k, 1) = pattern[k] * (k / layout.columns + 0.5f) / layout.rows;
+    const auto x = float(k % layout.columns), y = float(k / layout.columns);
+    const float centred = pattern[k] - middle_;
+    places_.row(k) << x, y;
+    planes_.row(k) << centred, centred * centred, pattern[k] * (x + 0.5f) / layout.columns,
+        pattern[k] * (y + 0.5f) / layout.rows;
   }
   for (int k = 0; k < 4; ++k) {
     const int reach = k < 2 ? 1 : kWideBlur;
@@ -126,34 +103,60 @@ LightModel::LightModel(const FieldReader& fields, const BlockLayout& layout)
   }
 }
 
+void LightModel::gains(const Light& light, const SampledBlocks& blocks, int block,
+                  float* out) const {
+  // Between the corners of what lies within the frame, where the fit holds.
+  const Point start = blocks.pixel(block, {0, 0}), size = blocks.pixel(block, {1, 1}) - start;
+  constexpr double kLeastSpan = 0.1;
+  const Point from = (-start).cwiseQuotient(size).cwiseMax(0.0).cwiseMin(1 - kLeastSpan);
+  const Point to = (light.frame - start)
+                       .cwiseQuotient(size)
+                       .cwiseMin(1.0)
+                       .cwiseMax(from + Point::Constant(kLeastSpan));
+  simd::GainPatch patch;
+  for (int k = 0; k < 4; ++k) {
+    const Point within = from + (to - from).cwiseProduct(Point(k % 2, k / 2));
+    patch.corners[k] = static_cast<float>(light.gain_at(blocks.pixel(block, within)));
+  }
+  for (int axis = 0; axis < 2; ++axis) {
+    const int samples = axis ? layout_.rows : layout_.columns;
+    patch.first[axis] = float(from[axis] * samples - 0.5);
+    patch.scale[axis] = float(1 / ((to[axis] - from[axis]) * samples));
+  }
+  ops_.gains(patch, places_.data(), blocks.padded, out);
+}
+
+std::optional<LightModel::Reading> LightModel::read_block(const SampledBlocks& blocks,
+                                                          int block) const {
+  const double count = blocks.shown_counts[block];
+  if (count < kLeastShown * layout_.samples()) return std::nullopt;
+  float sums[simd::kLightPlanes + 3];
+  ops_.light_sums(blocks.values(block), blocks.shown(block), planes_.data(), middle_, blocks.padded,
+                  sums);
+  const auto [pattern, squares, moment_x, moment_y, values, products, own_squares] = sums;
+  const double level = pattern / count, mean = values / count;
+  const double energy = squares - pattern * level, own = own_squares - values * mean;
+  // Under this share of the squares, what is left of them is rounding.
+  constexpr double kRounding = 1e-5;
+  if (!(energy > kRounding * squares && own > kRounding * own_squares)) return std::nullopt;
+  const double product = products - pattern * mean;
+  const Point centroid = Point(moment_x, moment_y) / std::max(pattern + middle_ * count, 1e-6);
+  return Reading{block,           blocks.pixel(block, centroid), count / layout_.samples(),
+                 middle_ + mean,  middle_ + level,               product / energy,
+                 product / std::sqrt(own * energy)};
+}
+
 // Of the blocks that show the pattern.
 std::vector<LightModel::Reading> LightModel::read(const SampledBlocks& blocks) const {
-  const int samples = layout_.samples();
-  const float middle = terms_.col(1).mean();
-  const Eigen::ArrayXf pattern = terms_.col(1).array() - middle;
-  const float whole_energy = pattern.square().sum();
-  const auto centroid = [&](const auto& shown) {
-    const float light = std::max((terms_.col(1).array() * shown).sum(), 1e-6f);
-    return Point((moments_.col(0) * shown).sum() / light, (moments_.col(1) * shown).sum() / light);
-  };
-  const Point whole_centroid = centroid(Eigen::ArrayXf::Ones(samples));
+  std::vector<std::optional<Reading>> all(blocks.count());
+  parallel_for(blocks.down, [&](int row) {
+    for (int block = row * blocks.across; block < (row + 1) * blocks.across; ++block)
+      all[block] = read_block(blocks, block);
+  });
   std::vector<Reading> readings;
   std::vector<double> contrasts;
-  for (int block = 0; block < blocks.count(); ++block) {
-    const int count = blocks.shown_counts[block];
-    if (count < kLeastShown * samples) continue;
-    const Values values(blocks.values(block), samples), shown(blocks.shown(block), samples);
-    const float mean = (values * shown).sum() / count;
-    const float level = count == samples ? 0 : (pattern * shown).sum() / count;
-    const float energy =
-        count == samples ? whole_energy : ((pattern - level) * shown).square().sum();
-    const double product = ((values - mean) * shown * pattern).sum();
-    const double own = ((values - mean) * shown).square().sum();
-    if (!(energy > 0 && own > 0)) continue;
-    const Point centre = blocks.pixel(block, count == samples ? whole_centroid : centroid(shown));
-    readings.push_back({block, centre, double(count) / samples, mean, middle + level,
-                        product / energy, product / std::sqrt(own * energy)});
-    contrasts.push_back(readings.back().contrast);
+  for (const auto& reading : all) {
+    if (reading) readings.push_back(*reading), contrasts.push_back(reading->contrast);
   }
   if (readings.empty()) return readings;
   const double least = kBare * std::max(quantile(contrasts, 0.9), 0.0);
@@ -273,7 +276,7 @@ void LightModel::measure_unrest(const SampledBlocks& blocks, const std::vector<R
   Eigen::ArrayXf gains(count), sum = Eigen::ArrayXf::Zero(samples), counts = sum;
   for (size_t k = 0; k < readings.size(); k += divide_up(readings.size(), 2 * kFocusBlocks)) {
     const int block = readings[k].block;
-    light.gains(layout_, blocks, block, gains.data());
+    this->gains(light, blocks, block, gains.data());
     const Values values(blocks.values(block), samples), shown(blocks.shown(block), samples);
     const auto own = (values - float(light.offset)) / gains.head(samples);
     sum += shown * (own - terms_.col(1).array() - common).abs(), counts += shown;

@@ -18,8 +18,6 @@ struct Light {
 
   // At a pixel of the frame.
   double gain_at(const Point& pixel) const;
-  // For each sample of a block.
-  void gains(const BlockLayout& layout, const SampledBlocks& blocks, int block, float* out) const;
 
   Point frame;  // its size
   double gain = 1, offset = 0;
@@ -40,9 +38,12 @@ class LightModel {
   LightModel(const FieldReader& fields, const BlockLayout& layout);
 
   Light fit(const SampledBlocks& blocks) const;
+  // For each sample of a block.
+  void gains(const Light& light, const SampledBlocks& blocks, int block, float* out) const;
 
  private:
   struct Reading;
+  std::optional<Reading> read_block(const SampledBlocks& blocks, int block) const;
   std::vector<Reading> read(const SampledBlocks& blocks) const;
   void fit_focus(const SampledBlocks& blocks, const std::vector<Reading>& readings,
                  Light& light) const;
@@ -51,10 +52,14 @@ class LightModel {
   void fit_gain(const std::vector<Reading>& readings, Light& light) const;
 
   const BlockLayout& layout_;
+  const simd::LocalOps& ops_;
   // Columns: 1, the pattern, and the pattern's change under narrow and wide blurs along each axis.
   static constexpr int kFocusTerms = 6;
   Eigen::Matrix<float, Eigen::Dynamic, kFocusTerms> terms_;
-  Eigen::ArrayX2f moments_;       // the pattern, times each sample's place in the block
+  float middle_;  // the pattern's mean
+  // Padded. The pattern less its mean; that squared; and the pattern times each sample's place.
+  Eigen::Array<float, Eigen::Dynamic, simd::kLightPlanes> planes_;
+  Eigen::ArrayX2f places_;  // padded: each sample's column and row
   Point frame_;                   // that the shape was learned on
   Light::Shape shape_, spreads_;  // the quartic's terms, and their deviations between good images
   double scatter_;

@@ -8,44 +8,57 @@
 namespace flawline::array {
 namespace {
 
-using Values = Eigen::Map<Eigen::ArrayXf>;
-using ConstValues = Eigen::Map<const Eigen::ArrayXf>;
-
 constexpr float kNearlyWhite = 0.99f;
 constexpr float kGainError = 0.02f;
 constexpr float kBright = 0.85f;        // of white; a little more light saturates such a place
 constexpr float kLeastForTone = 0.8f;   // of a block's light
 constexpr float kOrdinary = 0.15f;      // of the level; a dead half must not become the median
 constexpr double kLevelSamples = 1500;  // elements that are enough for the median brightness
-// Darkness is a loss of light in proportion, so a dead region must lie far out: this times its
-// cube.
-constexpr float kDarkness = 2.5f;
 
 // A block's own noise is divided out, within these bounds.
 constexpr float kLeastRoughness = 0.6f, kMostRoughness = 2;
 
-// The residual's deviation, without the samples of a defect. Those that are hidden are 0.
-float roughness(const float* residual, int count, int shown_count) {
-  constexpr float kMeanSize = 0.8f, kLimit = 5;
+constexpr float kMostNoise = 5;  // deviations; a larger residual is a defect's
+
+// The residual's deviation, without the samples of a defect.
+float roughness(const simd::BlockTotals& totals, int shown_count) {
+  constexpr float kMeanSize = 0.8f;
   constexpr float kPrior = 100;  // a sliver says little about its noise, so it is taken as ordinary
-  const Eigen::Map<const Eigen::ArrayXf> values(residual, count);
-  const float clipped = values.abs().min(kLimit).sum();
-  int outliers = 0;
-  for (int k = 0; k < count; ++k) outliers += std::abs(residual[k]) >= kLimit;
-  return ((clipped - kLimit * outliers) / kMeanSize + kPrior) / (shown_count - outliers + kPrior);
+  return (totals.sizes / kMeanSize + kPrior) / (shown_count - totals.outliers + kPrior);
+}
+
+float usual_brightness(const Planes& planes, int columns, int rows) {
+  std::vector<float> levels;
+  const int step = static_cast<int>(std::sqrt(double(columns) * rows / kLevelSamples)) | 1;
+  for (int y = 0; y < rows; y += step) {
+    for (int x = y % step; x < columns; x += step) {
+      const float level = planes.row(simd::kBrightness, y)[x] / 4;
+      if (planes.row(simd::kShown, y)[x] == 4 && std::abs(level) < kOrdinary)
+        levels.push_back(level);
+    }
+  }
+  return levels.empty() ? 0 : quantile(levels, 0.5);
 }
 
 }  // namespace
 
-Planes::Planes(int columns, int rows)
+Planes::Planes(int columns, int rows, const SpareMemory& memory)
     : stride_(columns + 2 * kMargin),
-      rows_(rows + 2 * kMargin),
-      values_(size_t(kPlanes) * rows_ * stride_) {}
+      plane_step_((rows + 2 * kMargin) * stride_),
+      values_(memory.lend(simd::kPlanes * plane_step_)) {
+  const ptrdiff_t above = kMargin * stride_ + kMargin;
+  for (int plane = 0; plane < simd::kPlanes; ++plane) {
+    float* first = row(simd::Plane(plane), 0);
+    std::fill_n(first - above, above, 0.f);
+    for (int y = 0; y < rows; ++y) std::fill_n(first + y * stride_ + columns, 2 * kMargin, 0.f);
+    std::fill(first + rows * stride_, first - above + plane_step_, 0.f);
+  }
+}
 
 LocalFeatures::LocalFeatures(const FieldReader& fields, const Lattice& lattice)
     : layout_(fields, lattice),
       light_(fields.group("light"), layout_),
-      simd_(simd::level()),
+      ops_(*simd::level().local),
       tolerances_(fields, "tolerances"),
       tone_tolerances_(fields, "tone_tolerances"),
       level_scale_(static_cast<float>(1 / fields.number("level", 1e-3, 1e6))),
@@ -64,87 +77,49 @@ void LocalFeatures::keep_residuals(int block, const float* residual, float scale
             height = step * layout_.rows / 2;
   const int across = out.blocks.across, column = block % across, row = block / across;
   const float share = 1 / out.tolerances[block];
-  for (int y = 0; y < height; ++y) {
-    float* to = &out.residuals[(size_t(row * height + y) * across + column) * width];
-    if (step == 2) {
-      const float *from = residual + y * width, *shown = out.blocks.shown(block) + y * width;
-      for (int x = 0; x < width; ++x) to[x] = shown[x] > 0 ? from[x] * (scale * share) : NAN;
-    } else {
-      const float* sums = out.planes.row(kResidual, row * height + y) + column * width;
-      const float* shown = out.planes.row(kShown, row * height + y) + column * width;
-      for (int x = 0; x < width; ++x) to[x] = shown[x] == 4 ? sums[x] * (share / 2) : NAN;
-    }
+  const ptrdiff_t stride = ptrdiff_t{across} * width;
+  float* to = &out.residuals[row * height * stride + column * width];
+  if (step == 2) {
+    ops_.lay_out(residual, out.blocks.shown(block), width, 1, scale * share, width, height, to,
+                 stride);
+  } else {
+    const simd::PlanesAt sums = out.planes.at(column * width, row * height);
+    ops_.lay_out(sums.first + simd::kResidual * sums.plane_step, sums.first, sums.stride, 4,
+                 share / 2, width, height, to, stride);
   }
 }
 
 void LocalFeatures::add_block(int block, Explained& out) const {
   const BlockModel& model = *models_[out.blocks.kinds[block]];
   const int count = model.padded_samples(), shown_count = out.blocks.shown_counts[block];
-  const int column = block % out.blocks.across, row = block / out.blocks.across;
-  float* scratch = per_thread<Buffer<float>>([] {}).reserve(6 * count);
-  Values gains(scratch, count), differences(scratch + count, count);
-  Values explained(scratch + 2 * count, count), values(out.blocks.values(block), count);
-  float *residual = scratch + 3 * count, *clipped = scratch + 4 * count;
-  const float* shown = out.blocks.shown(block);
-  const auto usual = ConstValues(model.mean(), count) + ConstValues(out.light.common.data(), count);
-  const auto offset = static_cast<float>(out.light.offset);
-
-  const float nearly_white = kNearlyWhite * white_, bright = kBright * white_;
-  const float* mean = model.mean();
-  for (int k = 0; k < count; ++k)
-    clipped[k] = shown[k] * ((values[k] > nearly_white) & (mean[k] < bright));
-  out.light.gains(layout_, out.blocks, block, gains.data());
-  differences = ((values - offset) / gains - usual) * ConstValues(shown, count);
-  // A saturated sample says only that it is at least so bright. And a camera levels off towards
-  // white, so a bright place need not darken where the light falls off.
-  float cut_off = 0;
-  Values excuses(scratch + 5 * count, count);
-  excuses.setZero();
-  const auto middle_gain = static_cast<float>(out.light.gain);
+  float* gains = per_thread<Buffer<float>>([] {}).reserve(6 * count + simd::kOverrun);
+  const auto scratch = [&](int index) { return gains + index * count; };
+  const simd::BlockWork work{count,        out.blocks.shown(block), gains,
+                             model.mean(), out.light.common.data(), float(out.light.offset),
+                             out.blocks.values(block), scratch(1), scratch(2), scratch(3),
+                             scratch(4),   scratch(5)};
+  light_.gains(out.light, out.blocks, block, gains);
+  const auto gain = static_cast<float>(out.light.gain);
   // Nothing was learned of how far past white a place lies, so in less light it may end anywhere.
-  const float saturated = std::min(nearly_white, (1 - kGainError) * middle_gain * white_);
-  for (int k = 0, end = model.brightest() >= bright || values.maxCoeff() > saturated ? count : 0;
-       k < end; ++k) {
-    const float undimmed =
-        mean[k] >= bright ? mean[k] * std::max(middle_gain / gains[k] - 1, 0.f) : 0;
-    const float least = values[k] > saturated ? -HUGE_VALF : 0;
-    const float excused = std::min(std::max(differences[k], least), undimmed);
-    differences[k] -= excused, cut_off += excused;
-    excuses[k] = shown[k] > 0 ? excused : undimmed;
+  const float saturated = white_ * std::min(kNearlyWhite, (1 - kGainError) * gain);
+  const float cut_off = ops_.differ(work, {kNearlyWhite * white_, saturated, kBright * white_, gain});
+  for (size_t k = 0; k < out.light.unrest.size(); ++k) {
+    work.differences[k] /=
+        std::max(out.light.unrest[k] / std::max(model.noise(int(k)), 1e-6f), 1.f);
   }
-  for (size_t k = 0; k < out.light.unrest.size(); ++k)
-    differences[k] /= std::max(out.light.unrest[k] / std::max(model.noise(int(k)), 1e-6f), 1.f);
-  model.explain(differences.data(), shown, shown_count, explained.data(), residual);
+  model.explain(work.differences, work.shown, shown_count, work.explained, work.residual);
+  const simd::BlockTotals totals = ops_.total(work, kMostNoise);
   // Of the fit, which a small defect does not move. A sliver's is taken as partly ordinary.
-  const ConstValues in_view(shown, count);
-  const float due =
-      std::max((usual * in_view).sum(), kLeastForTone * layout_.samples() / level_scale_);
-  out.tones[block] =
-      ((explained * in_view).sum() + cut_off) / (due * tone_tolerances_.of(out.blocks, block));
-  values = offset + gains * (usual + explained + excuses);
+  const float due = std::max(totals.due, kLeastForTone * layout_.samples() / level_scale_);
+  out.tones[block] = (totals.explained + cut_off) / (due * tone_tolerances_.of(out.blocks, block));
 
-  const float scale_of_noise = roughness(residual, count, shown_count);
-  const float scale = 1 / std::clamp(scale_of_noise, kLeastRoughness, kMostRoughness);
-  const float to_level = level_scale_;
-  const int width = layout_.columns / 2, height = layout_.rows / 2, stride = layout_.columns;
-  for (int y = 0; y < height; ++y) {
-    const auto add = [&](Plane plane, const float* __restrict from, const auto& term) {
-      float* __restrict to = out.planes.row(plane, row * height + y) + column * width;
-      from += 2 * y * stride;
-      for (int x = 0; x < width; ++x) {
-        to[x] = term(from[2 * x]) + term(from[2 * x + 1]) + term(from[stride + 2 * x]) +
-                term(from[stride + 2 * x + 1]);
-      }
-    };
-    add(kShown, shown, [](float value) { return value; });
-    add(kResidual, residual, [=](float value) { return value * scale; });
-    add(kEnergy, residual, [=](float value) { return value * value * (scale * scale); });
-    add(kBrightness, differences.data(), [=](float value) { return value * to_level; });
-    add(kClipped, clipped, [](float value) { return value; });
-  }
+  const float scale = 1 / std::clamp(roughness(totals, shown_count), kLeastRoughness, kMostRoughness);
+  const int width = layout_.columns / 2, height = layout_.rows / 2, across = out.blocks.across;
+  ops_.add_elements(work, width, height, scale, level_scale_,
+                    out.planes.at(block % across * width, block / across * height));
   const float tolerance = out.tolerances[block] = tolerances_.of(out.blocks, block);
   out.noise_scales[block] = gains[layout_.samples() / 2] * tolerance / scale;
-  keep_residuals(block, residual, scale, out);
+  keep_residuals(block, work.residual, scale, out);
 }
 
 Explained LocalFeatures::explain(const Section& section, const ImageView& channel) const {
@@ -154,76 +129,21 @@ Explained LocalFeatures::explain(const Section& section, const ImageView& channe
   const size_t elements = size_t(columns) * rows;
   Light light = light_.fit(blocks);
   Explained found{std::move(blocks),         std::move(light),
-                  Planes(columns, rows),     Buffer<float>(elements * layout_.step * layout_.step),
+                  Planes(columns, rows, plane_memory_),     residual_memory_.lend(elements * layout_.step * layout_.step),
                   std::vector<float>(count), std::vector<float>(count),
                   std::vector<float>(count)};
   parallel_for(count, [&](int block) { add_block(block, found); });
-
-  std::vector<float> levels;
-  const int step = static_cast<int>(std::sqrt(elements / kLevelSamples)) | 1;
-  for (int y = 0; y < rows; y += step) {
-    for (int x = y % step; x < columns; x += step) {
-      const float level = found.planes.row(kBrightness, y)[x] / 4;
-      if (found.planes.row(kShown, y)[x] == 4 && std::abs(level) < kOrdinary)
-        levels.push_back(level);
-    }
-  }
-  const float usual = levels.empty() ? 0 : quantile(levels, 0.5);
-  for (int y = 0; y < rows; ++y) {
-    const auto line = [&](Plane plane) { return Values(found.planes.row(plane, y), columns); };
-    line(kRelativeBrightness) = line(kBrightness) - usual * line(kShown);
-  }
+  found.usual_brightness = usual_brightness(found.planes, columns, rows);
   return found;
 }
 
-void LocalFeatures::visit_row(const Explained& explained, int block_row,
-                              const std::function<void(int, const float*)>& visit) const {
-  const Planes& planes = explained.planes;
-  const int width = layout_.columns / 2, height = layout_.rows / 2, stride = planes.stride();
-  const int across = explained.blocks.across, band = height * stride;
-  const size_t padded = round_up(layout_.elements(), simd::kPadding);
-  auto& scratch = per_thread<Buffer<float>>([] {});
-  float* blocks = scratch.reserve(across * kFeatureCount * padded + 3 * band);
-  float* tall = blocks + across * kFeatureCount * padded;
-  const int used = band - 2 * Planes::kMargin;
-  Values sums(tall + band, used), counts(tall + 2 * band, used);
-  // A band of rows is one run of memory, so each pass over it is one call.
-  const auto window_sums = [&](Plane plane, const Feature& window, float* out) {
-    const float* first = planes.row(plane, block_row * height - window.reach_y) - Planes::kMargin;
-    simd_.residual->sum_taps(first, stride, 2 * window.reach_y + 1, band, tall);
-    simd_.residual->sum_taps(tall + Planes::kMargin - window.reach_x, 1, 2 * window.reach_x + 1,
-                             used, out);
-  };
-  for (int index = 0; index < kFeatureCount; ++index) {
-    const Feature& feature = kFeatures[index];
-    window_sums(feature.plane, feature, sums.data());
-    window_sums(kShown, feature, counts.data());
-    const float full = 4.f * (2 * feature.reach_x + 1) * (2 * feature.reach_y + 1);
-    // Where a window is cut, what is missing counts as ordinary, or its few samples would be noisy.
-    if (feature.plane == kResidual) {
-      sums /= (counts.max(1.f) * full).sqrt();
-    } else if (feature.plane == kEnergy) {
-      // Less noise than usual is no defect: resampling and compression smooth it here and there.
-      const float least = 1 - 2 * std::sqrt(2 / full);
-      sums = (1 + (sums - counts) / (counts.max(1.f) * full).sqrt())
-                 .max(least)
-                 .sqrt()
-                 .sqrt();  // the fourth root is nearly normal
-    } else {
-      sums /= counts.max(1.f);
-      sums += kDarkness * sums.min(0.f).cube();
-    }
-    for (int column = 0; column < across; ++column) {
-      float* plane = blocks + (size_t(column) * kFeatureCount + index) * padded;
-      for (int y = 0; y < height; ++y)
-        std::copy_n(&sums[y * stride + column * width], width, plane + y * width);
-      std::fill(plane + layout_.elements(), plane + padded, 0.f);
-    }
-  }
-  for (int column = 0; column < across; ++column) {
-    if (explained.blocks.shown_counts[size_t(block_row) * across + column])
-      visit(column, blocks + column * kFeatureCount * padded);
-  }
+FeatureRow LocalFeatures::row(const Explained& explained, int y) const {
+  const int columns = explained.blocks.raster.columns;
+  const ptrdiff_t stride = round_up(columns, simd::kPadding) + simd::kPadding;
+  float* features = per_thread<Buffer<float>>([] {}).reserve(
+      (kFeatureCount + simd::kFeatureScratch) * stride);
+  ops_.features(explained.planes.at(0, y), columns, explained.usual_brightness, features, stride);
+  return {features, stride};
 }
 
 }  // namespace flawline::array

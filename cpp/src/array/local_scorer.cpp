@@ -8,8 +8,6 @@
 namespace flawline::array {
 namespace {
 
-static_assert(kFeatureCount <= simd::kComponents);
-
 class LocalComparison : public Comparison {
  public:
   LocalComparison(const LocalFeatures& features, Explained explained, float score_scale)
@@ -19,6 +17,11 @@ class LocalComparison : public Comparison {
         layout_(features.layout()),
         score_scale_(score_scale) {
     drift = this->explained.light.drift;
+    const SampledBlocks& blocks = this->explained.blocks;
+    for (int x = 0; x < 2 * raster.columns; ++x)
+      columns_.push_back(offsets(x / layout_.columns, x % layout_.columns));
+    for (int y = 0; y < 2 * raster.rows; ++y)
+      rows_.push_back(offsets(y / layout_.rows * blocks.across, y % layout_.rows * layout_.columns));
   }
 
   Residuals residuals() const override {
@@ -26,7 +29,8 @@ class LocalComparison : public Comparison {
   }
 
   float noise(const Point& place) const override {
-    const auto [block, sample] = locate(place);
+    const Offsets &column = columns_[column_of(place)], &row = rows_[row_of(place)];
+    const int block = column.block + row.block, sample = column.sample + row.sample;
     const BlockModel& model = *features_.model(explained.blocks.kinds[block]);
     // Where samples are single pixels, a residual is the mean of four.
     const auto& unrest = explained.light.unrest;
@@ -34,9 +38,36 @@ class LocalComparison : public Comparison {
            explained.noise_scales[block] * layout_.step / 2;
   }
 
-  float expected(const Point& place) const override {
-    const auto [block, sample] = locate(place);
-    return explained.blocks.values(block)[sample];
+  float expected(const Point& place) const override { return at(column_of(place), row_of(place)); }
+
+  std::pair<float, float> expected_range(const Point& place, const Box& around) const override {
+    const int x = column_of(place), y = row_of(place);
+    const Box box = Box{x + around.x0, y + around.y0, x + around.x1, y + around.y1}.clipped(
+        {0, 0, 2 * raster.columns, 2 * raster.rows});
+    float low = HUGE_VALF, high = -HUGE_VALF;
+    for (int u = box.x0; u < box.x1; ++u) {
+      float least = HUGE_VALF, most = -HUGE_VALF;  // apart, so that columns need not wait in turn
+      for (int v = box.y0; v < box.y1; ++v)
+        least = std::min(least, at(u, v)), most = std::max(most, at(u, v));
+      low = std::min(low, least), high = std::max(high, most);
+    }
+    return {low, high};
+  }
+
+  bool draw(const Point& first, const Point& step, int count, float* out) const override {
+    const auto between = [](double place, int samples, float& share) {
+      const double middle = std::clamp(2 * place - 0.5, 0.0, samples - 1.0);
+      const int before = std::min(static_cast<int>(middle), samples - 2);
+      return share = float(middle - before), before;
+    };
+    for (int k = 0; k < count; ++k) {
+      float right, down;
+      const int x = between(first.x() + k * step.x(), 2 * raster.columns, right);
+      const int y = between(first.y() + k * step.y(), 2 * raster.rows, down);
+      const auto along = [&](int row) { return at(x, row) + right * (at(x + 1, row) - at(x, row)); };
+      out[k] = along(y) + down * (along(y + 1) - along(y));
+    }
+    return true;
   }
 
   // Drift raises all scores. The section cannot pass, so this lists what stands out from the drift.
@@ -53,20 +84,31 @@ class LocalComparison : public Comparison {
                              : std::clamp(quantile(known, 0.5) / kUsualScore, 1.f, kMostFactor);
     for (float& score : scores) score /= factor;
     for (float& scale : explained.noise_scales) scale *= factor;
-    for (size_t k = 0; k < scores.size() * layout_.step * layout_.step; ++k)
+    for (size_t k = 0; k < size_t(raster.columns) * raster.rows * layout_.step * layout_.step; ++k)
       explained.residuals[k] /= factor;
   }
 
   Explained explained;
 
  private:
-  std::pair<int, int> locate(const Point& place) const {
-    const int x = std::clamp(static_cast<int>(2 * place.x()), 0, 2 * raster.columns - 1);
-    const int y = std::clamp(static_cast<int>(2 * place.y()), 0, 2 * raster.rows - 1);
-    return {y / layout_.rows * explained.blocks.across + x / layout_.columns,
-            y % layout_.rows * layout_.columns + x % layout_.columns};
-  }
+  // Those of a sample's column and of its row add up to its own.
+  struct Offsets {
+    int block, sample;
+    size_t value;
+  };
 
+  Offsets offsets(int block, int sample) const {
+    return {block, sample, size_t(block) * explained.blocks.padded + sample};
+  }
+  int column_of(const Point& place) const {
+    return std::clamp(static_cast<int>(2 * place.x()), 0, 2 * raster.columns - 1);
+  }
+  int row_of(const Point& place) const {
+    return std::clamp(static_cast<int>(2 * place.y()), 0, 2 * raster.rows - 1);
+  }
+  float at(int x, int y) const { return explained.blocks.samples[columns_[x].value + rows_[y].value]; }
+
+  std::vector<Offsets> columns_, rows_;
   const LocalFeatures& features_;
   const BlockLayout& layout_;
   float score_scale_;
@@ -76,7 +118,7 @@ class LocalComparison : public Comparison {
 
 LocalScorer::LocalScorer(const FieldReader& fields, const Lattice& lattice)
     : features_(fields, lattice),
-      ops_(*simd::level().residual),
+      ops_(*simd::level().local),
       score_scale_(static_cast<float>(1 / fields.number("unit", 1e-3, 1e9))),
       tone_scale_(static_cast<float>(1 / fields.number("tone_unit", 1e-3, 1e9))) {
   const int elements = features_.layout().elements();
@@ -91,39 +133,32 @@ LocalScorer::LocalScorer(const FieldReader& fields, const Lattice& lattice)
 
 std::unique_ptr<Comparison> LocalScorer::compare(const Section& section,
                                                  const ImageView& channel) const {
-  // An overflow is as bad as can be, and must not read as "not inspected".
-  constexpr float kWorst = 1e30f;
   auto found = std::make_unique<LocalComparison>(features_, features_.explain(section, channel),
                                                  score_scale_);
   const Explained& explained = found->explained;
   const BlockLayout& layout = features_.layout();
   const int width = layout.columns / 2, height = layout.rows / 2;
   const int padded = round_up(layout.elements(), simd::kPadding);
-  parallel_for(explained.blocks.down, [&](int row) {
-    std::vector<float> distances(padded);
-    features_.visit_row(explained, row, [&](int column, const float* features) {
-      const size_t block = size_t(row) * explained.blocks.across + column;
-      const Gaussians& model = gaussians_[explained.blocks.kinds[block]];
-      ops_.mahalanobis(features, model.means.data(), model.whitening.data(), kFeatureCount, padded,
-                       distances.data());
-      const float scale = score_scale_, share = 1 / explained.tolerances[block];
-      const float tone = std::abs(explained.tones[block]) * tone_scale_;
-      for (int y = 0; y < height; ++y) {
-        const float* shown = explained.planes.row(kShown, row * height + y) + column * width;
-        float* out =
-            &found->scores[size_t(row * height + y) * found->raster.columns + column * width];
-        for (int x = 0; x < width; ++x) {
-          // The tolerance takes in what is faint, and leaves what is twice as strong.
-          const float raw = distances[y * width + x] * scale;
-          const float plain = std::min(std::max(raw * share - 1, 0.f), 1.f);
-          const float score = std::max(raw * (share + plain * (1 - share)), tone);
-          out[x] = shown[x] == 0 ? NAN : score < kWorst ? score : kWorst;
-        }
-      }
-    });
+  std::vector<simd::BlockScoring> blocks;
+  for (int block = 0; block < explained.blocks.count(); ++block) {
+    const Gaussians& model = gaussians_[explained.blocks.kinds[block]];
+    blocks.push_back({model.means.data(), model.whitening.data(), 1 / explained.tolerances[block],
+                      std::abs(explained.tones[block]) * tone_scale_});
+  }
+  constexpr int kTaskRows = 16;
+  const Raster& raster = found->raster;
+  const int across = explained.blocks.across;
+  parallel_for(divide_up(raster.rows, kTaskRows), [&](int task) {
+    for (int y = task * kTaskRows; y < std::min((task + 1) * kTaskRows, raster.rows); ++y) {
+      const float* shown = explained.planes.row(simd::kShown, y);
+      if (std::all_of(shown, shown + raster.columns, [](float count) { return count == 0; })) continue;
+      const FeatureRow row = features_.row(explained, y);
+      ops_.score(row.first, row.stride, shown, &blocks[size_t(y / height) * across], across, width,
+                 y % height * width, padded, score_scale_, &found->scores[size_t(y) * raster.columns]);
+    }
   });
   if (!found->drift.empty()) found->discount_drift();
-  found->explained.planes = {0, 0};
+  found->explained.planes.release();
   return found;
 }
 

@@ -16,11 +16,11 @@ class LocalScorer : public Scorer {
 
  private:
   struct Gaussians {
-    std::vector<float> means, whitening;
+    Buffer<float> means, whitening;
   };
 
   LocalFeatures features_;
-  const simd::ResidualOps& ops_;
+  const simd::LocalOps& ops_;
   std::array<Gaussians, BlockLayout::kKinds> gaussians_;
   float score_scale_;  // one over the distance that scores 1
   float tone_scale_;   // one over the tone that does

@@ -139,15 +139,18 @@ float Panel::expected(int channel, int x, int y) const {
 
 void Panel::add_expected(Crop& crop) const {
   const float white = model_.bits == 8 ? 255 : 65535;
-  crop.expected.reserve(crop.pixels.size());
-  for (int y = crop.box.y0; y < crop.box.y1; y += crop.step) {
+  std::vector<float> values(crop.width);
+  for (int row = 0; row < crop.height; ++row) {
+    const int y = crop.box.y0 + row * crop.step;
     const ComparedSection* compared = stretch_at(y).compared.get();
-    for (int x = crop.box.x0; x < crop.box.x1; x += crop.step) {
-      for (int channel = 0; channel < crop.channels; ++channel) {
-        const float value = compared ? compared->expected(channel, x / 2, y / 2) : NAN;
-        if (std::isnan(value)) return void(crop.expected = {});
-        crop.expected.push_back(static_cast<uint16_t>(std::clamp(value, 0.f, white) + 0.5f));
-      }
+    for (int channel = 0; channel < crop.channels; ++channel) {
+      if (!compared ||
+          !compared->draw(channel, crop.box.x0, y, crop.step, crop.width, values.data()))
+        return void(crop.expected = {});
+      crop.expected.resize(crop.pixels.size());
+      uint16_t* out = &crop.expected[size_t(row) * crop.width * crop.channels + channel];
+      for (int x = 0; x < crop.width; ++x)
+        out[x * crop.channels] = static_cast<uint16_t>(std::min(std::max(0.f, values[x]), white) + 0.5f);
     }
   }
 }

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/buffer.h"
+#include "base/per_thread.h"
+
 namespace flawline::array {
 
 Pattern::Pattern(const FieldReader& fields, const Point& pitch)
@@ -38,30 +41,15 @@ bool Frame::shows_any(const Box& box) const {
   return false;
 }
 
-void Frame::mark_shown(const simd::SamplingOps& ops, const simd::SampleGrid& grid, float* shown,
-                       double margin) const {
+void Frame::mark_shown(const simd::SamplingOps& ops, const simd::SampleGrid& grid,
+                       float* shown) const {
   const size_t count = size_t(grid.columns) * grid.rows;
-  if (ignore) {
-    ops.sample(pixels_of(ignore), grid, shown);
-    for (size_t i = 0; i < count; ++i) shown[i] = shown[i] < 1e-3f;
-  } else {
-    std::fill_n(shown, count, 1.f);
-  }
-  const double last[] = {image.width - 1.0, image.height - 1.0};
-  for (int row = 0; row < grid.rows; ++row, shown += grid.columns) {
-    double begin = 0, end = grid.columns;
-    for (int axis = 0; axis < 2; ++axis) {
-      const double start = grid.origin[axis] + row * grid.down[axis];
-      double step = grid.across[axis] + row * grid.twist[axis];
-      if (std::abs(step) < 1e-12) step = 1e-12;
-      const double enter = (margin - start) / step, leave = (last[axis] - margin - start) / step;
-      begin = std::max(begin, std::ceil(std::min(enter, leave)));
-      end = std::min(end, std::floor(std::max(enter, leave)) + 1);
-    }
-    if (begin >= end) begin = end = 0;
-    std::fill(shown, shown + static_cast<int>(begin), 0.f);
-    std::fill(shown + static_cast<int>(end), shown + grid.columns, 0.f);
-  }
+  ops.depths(pixels_of(image), grid, shown);
+  for (size_t i = 0; i < count; ++i) shown[i] = shown[i] >= -kPastCentrePx;
+  if (!ignore) return;
+  float* masked = per_thread<Buffer<float>>([] {}).reserve(count);
+  ops.sample(pixels_of(ignore), grid, masked);
+  for (size_t i = 0; i < count; ++i) shown[i] = masked[i] < kLeastMasked ? shown[i] : 0;
 }
 
 }  // namespace flawline::array

@@ -21,6 +21,9 @@ struct Pattern {
 
 // An image with the pixels to leave out.
 struct Frame {
+  static constexpr float kPastCentrePx = 0.25f;  // of the outermost pixels, where it still shows
+  static constexpr float kLeastMasked = 1e-3f;   // of a point's weight on the mask, to leave it out
+
   ImageView image, ignore;
 
   Box area() const { return {0, 0, image.width, image.height}; }
@@ -30,9 +33,7 @@ struct Frame {
   }
   bool shows_any(const Box& box) const;
   // Sets shown[i] to 1 for the samples that lie on wanted pixels, and to 0 for the others.
-  // They must also lie `margin` within the outermost pixels' centres.
-  void mark_shown(const simd::SamplingOps& ops, const simd::SampleGrid& grid, float* shown,
-                  double margin = -0.25) const;
+  void mark_shown(const simd::SamplingOps& ops, const simd::SampleGrid& grid, float* shown) const;
 };
 
 inline simd::Pixels pixels_of(const ImageView& view) {

@@ -5,6 +5,7 @@
 
 #include "array/pattern.h"
 #include "base/defect.h"
+#include "simd/local_ops.h"
 
 namespace flawline::array {
 
@@ -66,7 +67,7 @@ struct Raster {
 class Comparison {
  public:
   explicit Comparison(const Raster& raster)
-      : raster(raster), scores(size_t(raster.columns) * raster.rows, static_cast<float>(kNaN)) {}
+      : raster(raster), scores(size_t(raster.columns) * raster.rows + simd::kOverrun, NAN) {}
   virtual ~Comparison() = default;
 
   // What follows is for a method that knows more of a place than its score.
@@ -79,9 +80,15 @@ class Comparison {
   // In grey levels: the deviation of a residual, and the value of a good part.
   virtual float noise(const Point&) const { return 1; }
   virtual float expected(const Point&) const { return NAN; }
+  // The least and the most that is expected, over a box of samples counted from a place's.
+  virtual std::pair<float, float> expected_range(const Point&, const Box&) const { return {}; }
+  // What is expected at first + k * step, between the samples. False if the method has no picture.
+  virtual bool draw(const Point& /*first*/, const Point& /*step*/, int /*count*/, float*) const {
+    return false;
+  }
 
   const Raster raster;
-  std::vector<float> scores;  // of each element; NaN where nothing of it shows
+  std::vector<float> scores;  // of each element, then an overrun; NaN where nothing of it shows
   std::string drift;          // why the whole section is in doubt, if it is
 };
 

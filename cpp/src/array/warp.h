@@ -52,9 +52,9 @@ class Warp {
   simd::SampleGrid grid(const Point& corner, const Point& size, int columns, int rows) const;
   // Calls visit(grid, first_sample) for those samples: once, or in strips that follow a bend.
   template <class Visit>
-  void for_each_strip(const Point& corner, const Point& size, int columns, int rows,
+  void for_each_strip(const Point& corner, const Point& size, int columns, int rows, int row_px,
                       const Visit& visit) const {
-    const int step = bends(corner, size) ? Wobble::kStep / 2 : rows;
+    const int step = bends(corner, size) ? Wobble::kStep / 2 / row_px : rows;
     for (int first = 0; first < rows; first += step) {
       const int count = std::min(step, rows - first);
       visit(grid(corner + Point(0, size.y() * first / rows), {size.x(), size.y() * count / rows},

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "simd/local_ops.h"
 
 #if defined(_MSC_VER) && defined(_M_X64)
 #include <intrin.h>
@@ -18,10 +19,11 @@
   extern const SmoOps kSmoOps;                                                     \
   extern const SamplingOps kSamplingOps;                                           \
   extern const ResidualOps kResidualOps;                                           \
+  extern const LocalOps kLocalOps; \
   extern const SurfaceOps kSurfaceOps;                                             \
   extern const DetectOps kDetectOps;                                               \
   constexpr Level kLevel{#name,         kDistanceOps,  &kKernelOps,  &kSmoOps,     \
-                         &kSamplingOps, &kResidualOps, &kSurfaceOps, &kDetectOps}; \
+                         &kSamplingOps, &kResidualOps, &kLocalOps, &kSurfaceOps, &kDetectOps}; \
   }
 
 namespace flawline::simd {

@@ -8,6 +8,8 @@
 
 namespace flawline::simd {
 
+struct LocalOps;
+
 struct Level {
   const char* name;
   const DistanceOps* distance;  // indexed by Arithmetic
@@ -15,6 +17,7 @@ struct Level {
   const SmoOps* smo;
   const SamplingOps* sampling;
   const ResidualOps* residual;
+  const LocalOps* local;
   const SurfaceOps* surface;
   const DetectOps* detect;
 };

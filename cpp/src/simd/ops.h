@@ -81,11 +81,17 @@ struct SampleGrid {
 struct SamplingOps {
   // Bilinear samples, row after row. Those beyond the image are finite, but mean nothing.
   void (*sample)(const Pixels& image, const SampleGrid& grid, float* out);
+  // The same of the means of 2 x 2 pixels, with the image's rim repeated beyond it. False, with
+  // nothing done, unless the grid is nearly upright and its samples lie about two pixels apart.
+  bool (*sample_means)(const Pixels& image, const SampleGrid& grid, float* out);
   // Means of blocks of `across` x `down` values, to `columns` x `rows`. Overwrites `values`.
   void (*shrink)(float* values, int across, int down, int columns, int rows, float* out);
-  // out[i] = the value of `plane` that holds (x + i * dx, y + i * dy), which must lie within it.
-  void (*pick)(const float* plane, int stride, float x, float y, float dx, float dy, int count,
-               float* out);
+  // How far each sample lies within the centres of the image's outermost pixels.
+  void (*depths)(const Pixels& image, const SampleGrid& grid, float* out);
+  // out[i] = the value of `plane` that holds (x + i * dx, y + i * dy), or the nearest one. It
+  // may read three packets past the plane's end.
+  void (*pick)(const float* plane, int columns, int rows, double x, double y, float dx, float dy,
+               int count, float* out);
   // sums[i] += pixels[i]
   void (*add_row)(const uint8_t* pixels, int bits, int count, float* sums);
 };
@@ -98,15 +104,11 @@ struct ResidualOps {
   void (*project)(const float* directions, const float* values, int count, float* out);
   // out[k][l] = the sum of weights * directions[k] * directions[l]; quick where weights are 0.
   void (*gram)(const float* directions, const float* weights, int count, float* out);
-  // out = values - amounts . directions
-  void (*subtract)(const float* directions, const float* amounts, const float* values, int count,
-                   float* out);
-  // For each of `count` places, the length of whitening * (features - means). `whitening` holds the
-  // rows of a lower triangle; it and `means` have a plane of `count` values for each entry.
-  void (*mahalanobis)(const float* features, const float* means, const float* whitening, int size,
-                      int count, float* out);
-  // out[i] = the sum of values[i + k * step] for k from 0 to taps - 1. `count` need not be padded.
-  void (*sum_taps)(const float* values, ptrdiff_t step, int taps, int count, float* out);
+  // With fitted = amounts . directions: explained = fitted * noise, and residual = (values - fitted)
+  // * shown. Gives the size of the largest residual.
+  float (*subtract)(const float* directions, const float* amounts, const float* values,
+                    const float* noise, const float* shown, int count, float* explained,
+                    float* residual);
 };
 
 // corrected = pixel * gain + offset, for each column. Null leaves pixels as they are.

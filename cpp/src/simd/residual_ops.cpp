@@ -55,55 +55,28 @@ void gram(const float* directions, const float* weights, int count, float* out) 
   }
 }
 
-void subtract(const float* directions, const float* amounts, const float* values, int count,
-              float* out) {
-  for (int i = 0; i < count; i += 2 * kLanes) {
-    Floats even = all(0), odd = even;
-    for (size_t k = 0; k < kComponents; ++k) {
-      even = pmadd(all(amounts[k]), load(directions + k * count + i), even);
-      odd = pmadd(all(amounts[k]), load(directions + k * count + i + kLanes), odd);
-    }
-    store(out + i, psub(load(values + i), even));
-    store(out + i + kLanes, psub(load(values + i + kLanes), odd));
-  }
-}
-
-void mahalanobis(const float* features, const float* means, const float* whitening, int size,
-                 int count, float* out) {
+float subtract(const float* directions, const float* amounts, const float* values,
+               const float* noise, const float* shown, int count, float* explained,
+               float* residual) {
+  Floats factors[kComponents], largest = all(0);
+  for (int k = 0; k < kComponents; ++k) factors[k] = all(amounts[k]);
   for (int i = 0; i < count; i += kLanes) {
-    Floats centred[kComponents], total = all(0);
-    const float* entry = whitening + i;
-    for (size_t row = 0; row < size_t(size); ++row) {
-      centred[row] = psub(load(features + row * count + i), load(means + row * count + i));
-      Floats white = all(0);
-      for (size_t k = 0; k <= row; ++k, entry += count)
-        white = pmadd(load(entry), centred[k], white);
-      total = pmadd(white, white, total);
-    }
-    store(out + i, total);
-  }
-  for (int i = 0; i < count; ++i) out[i] = sqrtf(out[i]);
-}
-
-void sum_taps(const float* values, ptrdiff_t step, int taps, int count, float* out) {
-  int i = 0;
-  for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
     Floats even = all(0), odd = even;
-    for (int k = 0; k < taps; ++k) {
-      even = padd(even, load(values + i + k * step));
-      odd = padd(odd, load(values + i + k * step + kLanes));
+    for (size_t k = 0; k < kComponents; k += 2) {
+      even = pmadd(factors[k], load(directions + k * count + i), even);
+      odd = pmadd(factors[k + 1], load(directions + (k + 1) * count + i), odd);
     }
-    store(out + i, even);
-    store(out + i + kLanes, odd);
+    const Floats fitted = padd(even, odd);
+    const Floats rest = pmul(psub(load(values + i), fitted), load(shown + i));
+    store(explained + i, pmul(fitted, load(noise + i)));
+    store(residual + i, rest);
+    largest = pmax(largest, pabs(rest));
   }
-  for (; i < count; ++i) {
-    out[i] = 0;
-    for (int k = 0; k < taps; ++k) out[i] += values[i + k * step];
-  }
+  return predux_max(largest);
 }
 
 }  // namespace
 
-extern const ResidualOps kResidualOps{project, gram, subtract, mahalanobis, sum_taps};
+extern const ResidualOps kResidualOps{project, gram, subtract};
 
 }  // namespace flawline::simd::FLAWLINE_LEVEL

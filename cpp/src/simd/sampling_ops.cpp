@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "simd/lanes.h"
 #include "simd/pixel_packet.h"
 
 namespace flawline::simd::FLAWLINE_LEVEL {
@@ -188,10 +189,178 @@ void shrink(float* values, int across, int down, int columns, int rows, float* o
   }
 }
 
-void pick(const float* __restrict plane, int stride, float x, float y, float dx, float dy,
-          int count, float* __restrict out) {
-  for (int i = 0; i < count; ++i)
-    out[i] = plane[static_cast<int>(y + i * dy) * stride + static_cast<int>(x + i * dx)];
+// Means are sampled in pieces of this many samples, whose pixels fit on the stack.
+constexpr int kPieceColumns = 48, kPieceRows = 16;
+constexpr double kLeastStep = 1.6, kMostStep = 2.3, kMostSlope = 0.12;
+// Pixels that the passes read beyond the samples: before them, and after them along each axis.
+constexpr int kBefore = 4, kAfter[] = {kLanes + 3, 7};
+constexpr int kTileColumns = 160, kTileRows = 72;
+
+// A piece of a grid, counted from a pixel near it.
+struct Piece {
+  float origin[2], across[2], down[2], twist[2];
+  int columns, rows;
+};
+
+// Down each column of pixels to the row of samples, and then along that. Each pass interpolates
+// between the sums of two neighbours.
+template <int Spans, class Pixel>
+void sample_piece(const uint8_t* pixels, ptrdiff_t stride, const Piece piece, float* out,
+                  int out_stride) {
+  alignas(64) float lines[kPieceRows + 1][kTileColumns];
+  float starts[kPieceRows], steps[kPieceRows], levels[kPieceRows], slopes[kPieceRows];
+  int lefts[kPieceRows];
+  for (int row = 0; row < kPieceRows; ++row) {
+    const float x = piece.origin[0] + row * piece.down[0] - 0.5f;
+    lefts[row] = static_cast<int>(x), starts[row] = x - lefts[row];
+    steps[row] = piece.across[0] + row * piece.twist[0];
+    slopes[row] = (piece.across[1] + row * piece.twist[1]) / steps[row];
+    levels[row] = piece.origin[1] + row * piece.down[1] - 0.5f - (starts[row] + 0.5f) * slopes[row];
+  }
+  const Floats lanes = plset<Floats>(0);
+  for (int row = 0; row < piece.rows; ++row) {
+    const int width = static_cast<int>(starts[row] + steps[row] * (piece.columns - 1)) + 3;
+    const float lowest = lesser(slopes[row] * (kLanes - 1), 0.f);
+    for (int i = 0; i < width; i += kLanes) {
+      const float level = levels[row] + slopes[row] * i;
+      const int top = static_cast<int>(level + lowest);
+      const uint8_t* taps = pixels + top * stride + (lefts[row] + i) * sizeof(Pixel);
+      const auto tap = [&](int k) { return load(reinterpret_cast<const Pixel*>(taps + k * stride)); };
+      store(lines[row] + i, between_taps<Spans>(pmadd(lanes, all(slopes[row]), all(level - top)),
+                                                [&](int k) { return padd(tap(k), tap(k + 1)); }));
+    }
+  }
+  for (int row = 0; row < piece.rows; ++row, out += out_stride) {
+    for (int i = 0; i < piece.columns; i += kLanes) {
+      const float at = starts[row] + steps[row] * i;
+      const int first = static_cast<int>(at);
+      const float* line = &lines[0][0] + row * kTileColumns + first;
+      const auto pairs = [&](int k) { return padd(load(line + k), load(line + k + 1)); };
+      const Window window{pairs(0), pairs(kLanes), pairs(2 * kLanes)};
+      const Floats places = pmadd(lanes, all(steps[row]), all(at - first));
+      const Floats whole = whole_part(places), before = look_up(window, whole);
+      const Floats rise = psub(look_up(window, padd(whole, all(1))), before);
+      store_some(out + i, pmul(pmadd(psub(places, whole), rise, before), all(0.25f)),
+                 piece.columns - i);
+    }
+  }
+}
+
+// The pixels from `low` up to `high`, of which some lie within the image.
+template <class Pixel>
+void copy_with_rim(const Pixels& image, const int* low, const int* high, Pixel* tile) {
+  const int begin = greater(low[0], 0), end = lesser(high[0], image.width);
+  for (int y = low[1]; y < high[1]; ++y, tile += kTileColumns) {
+    const auto* row = reinterpret_cast<const Pixel*>(
+        image.data + lesser(greater(y, 0), image.height - 1) * image.stride);
+    for (int x = low[0]; x < begin; ++x) tile[x - low[0]] = row[0];
+    memcpy(tile + (begin - low[0]), row + begin, (end - begin) * sizeof(Pixel));
+    for (int x = end; x < high[0]; ++x) tile[x - low[0]] = row[image.width - 1];
+  }
+}
+
+template <class Pixel>
+void sample_means_at(const Pixels& image, const SampleGrid& grid, int column, int row, int spans,
+                     float* out) {
+  Piece piece;
+  piece.columns = lesser(kPieceColumns, grid.columns - column);
+  piece.rows = lesser(kPieceRows, grid.rows - row);
+  const int size[] = {image.width, image.height};
+  int low[2], high[2];
+  bool inside = true;
+  for (int axis = 0; axis < 2; ++axis) {
+    const auto at = [&](int u, int v) {
+      return grid.origin[axis] + u * grid.across[axis] + v * (grid.down[axis] + u * grid.twist[axis]);
+    };
+    const int right = column + piece.columns - 1, bottom = row + piece.rows - 1;
+    const double a = at(column, row), b = at(right, row), c = at(column, bottom),
+                 d = at(right, bottom);
+    const double least = lesser(lesser(a, b), lesser(c, d)),
+                 most = greater(greater(a, b), greater(c, d));
+    if (!(most > -2 && least < size[axis] + 1)) {
+      for (int y = 0; y < piece.rows; ++y)
+        memset(out + size_t(y) * grid.columns, 0, piece.columns * sizeof *out);
+      return;
+    }
+    low[axis] = static_cast<int>(least + kTileColumns) - kTileColumns - kBefore;
+    high[axis] = static_cast<int>(most) + 1 + kAfter[axis];
+    inside &= low[axis] >= 0 && high[axis] <= size[axis];
+    piece.origin[axis] = float(a - low[axis]), piece.twist[axis] = float(grid.twist[axis]);
+    piece.across[axis] = float(grid.across[axis] + row * grid.twist[axis]);
+    piece.down[axis] = float(grid.down[axis] + column * grid.twist[axis]);
+  }
+  const auto run = spans > 2 ? sample_piece<3, Pixel> : sample_piece<2, Pixel>;
+  if (inside) {
+    return run(image.data + low[1] * image.stride + low[0] * sizeof(Pixel), image.stride, piece,
+               out, grid.columns);
+  }
+  alignas(64) Pixel tile[kTileRows * kTileColumns];
+  copy_with_rim(image, low, high, tile);
+  run(reinterpret_cast<const uint8_t*>(tile), kTileColumns * sizeof(Pixel), piece, out,
+      grid.columns);
+}
+
+bool sample_means(const Pixels& image, const SampleGrid& grid, float* out) {
+  double steepest = 0;
+  for (int side = 0; side < 4; ++side) {
+    const int axis = side % 2, far = side / 2 * (axis ? grid.columns : grid.rows);
+    const double* step = axis ? grid.down : grid.across;
+    const double along = step[axis] + far * grid.twist[axis];
+    const double aside = step[1 - axis] + far * grid.twist[1 - axis];
+    const double slope = greater(aside, -aside) / along;
+    if (!(along > kLeastStep && along < kMostStep && slope < kMostSlope)) return false;
+    if (!axis) steepest = greater(steepest, slope);
+  }
+  for (int row = 0; row < grid.rows; row += kPieceRows) {
+    for (int column = 0; column < grid.columns; column += kPieceColumns) {
+      (image.bits == 8 ? sample_means_at<uint8_t> : sample_means_at<uint16_t>)(
+          image, grid, column, row, spans_for(steepest), out + size_t(row) * grid.columns + column);
+    }
+  }
+  return true;
+}
+
+void depths(const Pixels& image, const SampleGrid& grid, float* out) {
+  const double last[] = {image.width - 1.0, image.height - 1.0};
+  for (int row = 0; row < grid.rows; ++row, out += grid.columns) {
+    for (int i = 0; i < grid.columns; i += kLanes) {
+      const auto along = [&](int axis) {
+        const double start = grid.origin[axis] + row * grid.down[axis];
+        const Floats moved = pmul(plset<Floats>(float(i)),
+                                  all(float(grid.across[axis] + row * grid.twist[axis])));
+        return pmin(padd(all(float(start)), moved), psub(all(float(last[axis] - start)), moved));
+      };
+      store_some(out + i, pmin(along(0), along(1)), grid.columns - i);
+    }
+  }
+}
+
+// A packet's places lie close together in a few rows, so a window on each row holds them all.
+void pick(const float* plane, int columns, int rows, double x, double y, float dx, float dy,
+          int count, float* out) {
+  constexpr float kMostStride = 2.5f;  // so that a window is long enough
+  const float step = lesser(greater(dx, 0.f), kMostStride), rise = dy * (kLanes - 1);
+  const Floats lanes = plset<Floats>(0);
+  const auto within = [](double place, int size) {
+    return static_cast<int>(lesser(greater(place, 0.0), size - 1.0));
+  };
+  for (int i = 0; i < count; i += kLanes) {
+    const double u = x + i * dx, v = y + i * dy;
+    const int left = within(u, columns), top = within(v + lesser(rise, 0.f), rows),
+              bottom = within(v + greater(rise, 0.f), rows);
+    const Floats places = pmin(pmax(pmadd(lanes, all(step), all(float(u - left))), all(0)),
+                               all(float(columns - 1 - left)));
+    const auto from = [&](int row) {
+      const float* first = plane + ptrdiff_t{row} * columns + left;
+      return look_up({load(first), load(first + kLanes), load(first + 2 * kLanes)}, places);
+    };
+    Floats values = from(top);
+    for (int row = top + 1; row <= bottom; ++row) {
+      const Floats is_above = pcmp_lt(pmadd(lanes, all(dy), all(float(v - row))), all(0));
+      values = pselect(is_above, values, from(row));
+    }
+    store_some(out + i, values, count - i);
+  }
 }
 
 void add_row(const uint8_t* pixels, int bits, int count, float* sums) {
@@ -201,6 +370,6 @@ void add_row(const uint8_t* pixels, int bits, int count, float* sums) {
 
 }  // namespace
 
-extern const SamplingOps kSamplingOps{sample, shrink, pick, add_row};
+extern const SamplingOps kSamplingOps{sample, sample_means, shrink, depths, pick, add_row};
 
 }  // namespace flawline::simd::FLAWLINE_LEVEL

@@ -16,8 +16,8 @@ _GROSS = 5  # times what nine tenths of a feature stay under
 _OUTLIER = 2.5  # times the median distance; beyond this a sample may be an unmarked defect
 
 
-def _floor(plane: str, reach_x: int, reach_y: int) -> float:
-    samples = 4 * (2 * reach_x + 1) * (2 * reach_y + 1)
+def _floor(plane: str, reach: int) -> float:
+    samples = 4 * (2 * reach + 1) ** 2
     # Energy is taken to its fourth root.
     white = {"residual": samples**-0.5, "energy": (2 / samples) ** 0.5 / 4}
     return _QUIETEST * white[plane] if plane in white else _FLOORS[plane]
