@@ -13,6 +13,16 @@ constexpr double kLeastShiftPx = 0.3;
 // In periods: how far a part may lie from its usual place, and a block may overhang the frame.
 constexpr double kPlacementSlack = 0.3, kOverhang = 0.1;
 
+// Probes and samples run down the image, a cache line in each row, and would wait for each in turn.
+void prefetch(const ImageView& image, const Box& box) {
+  constexpr int kLineBytes = 64;
+  for (int y = box.y0; y < box.y1; ++y) {
+    const uint8_t* first = image.row(y) + box.x0 * image.pixel_bytes();
+    for (int k = box.width() * image.pixel_bytes(); k > 0; k -= kLineBytes)
+      Eigen::internal::prefetch(first + k);
+  }
+}
+
 // Each sample split into `parts` each way.
 simd::SampleGrid split(simd::SampleGrid grid, int parts) {
   const double first = 0.5 / parts - 0.5;
@@ -147,7 +157,9 @@ int BlockLayout::sample_block(const Section& section, const ImageView& channel, 
   const Frame& frame = section.guide;
   const Warp& warp = section.warp;
   const Point size(periods_across, periods_down);
-  if (!warp.bounds(corner, size).overlaps(section.compared)) return 0;
+  const Box due = warp.bounds(corner, size);
+  if (!due.overlaps(section.compared)) return 0;
+  prefetch(channel, due.clipped(frame.area()));
   const auto match = matcher_.match({channel, frame.ignore}, warp, corner + size / 2);
   if (match && match->quality > clean_match_) {
     const double pixels = match->shift.cwiseProduct(lattice_.pattern().pitch).norm();
@@ -169,14 +181,13 @@ int BlockLayout::sample_block(const Section& section, const ImageView& channel, 
   // A sample's outermost point lies this far from its middle, and may be a little past a centre.
   const float spread = (step - 1) / 2.f, inside = spread - Frame::kPastCentrePx;
   const float least_masked = Frame::kLeastMasked / (step * step);
+  const float glimpsed = with_rim ? inside - 2 * spread : HUGE_VALF;
   const float* flat = flat_.data();
   int total = 0;
   for (int k = 0, end = samples(); k < end; ++k) {
-    const bool wanted = shown[k] < least_masked, in_rim = depths[k] < float(kRim);
-    const bool compared = wanted & (depths[k] >= inside) & (!in_rim | (flat[k] > 0));
-    const bool glimpsed = wanted & in_rim & (depths[k] >= inside - 2 * spread);
-    const bool taken = compared | (with_rim & glimpsed);
-    total += taken, shown[k] = taken;
+    const float least = std::min(flat[k] > 0 ? inside : float(kRim), glimpsed);
+    const int taken = (shown[k] < least_masked) & (depths[k] >= least);
+    total += taken, shown[k] = float(taken);
   }
   return total;
 }

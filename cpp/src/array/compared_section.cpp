@@ -1,6 +1,7 @@
 #include "array/compared_section.h"
 
 #include "base/per_thread.h"
+#include "base/thread_pool.h"
 
 namespace flawline::array {
 namespace {
@@ -26,9 +27,9 @@ const inspect::Cause& finely_masked() {
 std::vector<std::unique_ptr<Comparison>> compare(
     const Section& section, const std::vector<ImageView>& channels,
     const std::vector<std::unique_ptr<Scorer>>& scorers) {
-  std::vector<std::unique_ptr<Comparison>> comparisons;
-  for (size_t k = 0; k < channels.size(); ++k)
-    comparisons.push_back(scorers[k]->compare(section, channels[k]));
+  std::vector<std::unique_ptr<Comparison>> comparisons(channels.size());
+  parallel_for(static_cast<int>(channels.size()),
+               [&](int k) { comparisons[k] = scorers[k]->compare(section, channels[k]); });
   return comparisons;
 }
 

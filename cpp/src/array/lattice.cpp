@@ -19,6 +19,7 @@ constexpr double kMaxPitchError = 0.05, kMaxDistortion = 0.2;
 constexpr int kWobbleRounds = 4;  // each reaches four pixels further
 
 constexpr double kMatchErrorPx = 0.04;
+constexpr double kRowErrorPx = 0.07;  // from where a sharp edge lies among the pixels
 // Of the misses. A wobble that leaves more is not what moved the pattern: the cells of a solar
 // panel, for one, each lie a little otherwise.
 constexpr double kMostLeft = 0.8;
@@ -28,6 +29,16 @@ constexpr double kRegularPx = 0.15, kMostLeftIfRegular = 0.9;  // where the miss
 Point inset(const Point& pitch) {
   constexpr double kPeriods = 0.4, kProbePx = 4;
   return (kPeriods * pitch).array() + kProbePx;
+}
+
+// Whether they differ by more than a block's model takes in, anywhere on the frame's rim.
+bool parts_from(const Warp& one, const Warp& other, const Point& size) {
+  constexpr double kHarmlessPx = 0.1;
+  for (int node = 0; node < 9; ++node) {
+    const Point pixel = size.cwiseProduct(Point(node % 3, node / 3)) / 2;
+    if ((other(one.inverse(pixel)) - pixel).norm() > kHarmlessPx) return true;
+  }
+  return false;
 }
 
 std::string exposure_problem(const Frame& frame) {
@@ -97,6 +108,9 @@ Registration Lattice::grow_from(const Frame& frame, const Point& seed) const {
       Eigen::Rotation2Dd(find_skew(frame, window)).toRotationMatrix() * pitch.asDiagonal();
   Warp warp(seed - axes * phase_.find(frame, seed, axes), axes, size.cwiseQuotient(2 * pitch));
 
+  Warp straight = warp;
+  straight.settle();
+
   const Point first = inset(pitch), last = size - first;
   Survey grown;
   for (Point reach = (kFirstReach * pitch).cwiseMax(kLeastReach);; reach *= kGrowth) {
@@ -110,8 +124,12 @@ Registration Lattice::grow_from(const Frame& frame, const Point& seed) const {
   Survey final;
   survey(matcher_, frame, warp, first, last, 7, final);
   warp.fit(final.matches, tolerance_px_);
-  // Where no defect spoils a match, a slight wobble shows in the worst few, and any gain counts.
+  // With no skew, all matches in a row err alike. A cubic would follow that, and stray at the rim.
   constexpr double kMost = 0.75, kNearlyAll = 0.9;
+  straight.fit(final.matches, tolerance_px_);
+  if (usual_miss(straight, final, kMost) < kRowErrorPx && parts_from(straight, warp, size))
+    warp = straight;
+  // Where no defect spoils a match, a slight wobble shows in the worst few, and any gain counts.
   const bool clean = usual_miss(warp, final, kNearlyAll) < 2 * kMatchErrorPx;
   const double share = clean ? kNearlyAll : kMost, miss = usual_miss(warp, final, share);
   for (int round = 0; round < kWobbleRounds && miss > kMatchErrorPx; ++round) {

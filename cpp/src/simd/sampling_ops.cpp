@@ -344,21 +344,31 @@ void pick(const float* plane, int columns, int rows, double x, double y, float d
   const auto within = [](double place, int size) {
     return static_cast<int>(lesser(greater(place, 0.0), size - 1.0));
   };
+  // From a place nearby, so that float keeps its precision in a plane of any size.
+  const int x0 = within(x, columns), y0 = within(y, rows);
+  const float first_u = float(x - x0), first_v = float(y - y0);
+  const int last_column = columns - 1 - x0, last_row = rows - 1 - y0;
+  plane += ptrdiff_t{y0} * columns + x0;
+  // Rows are asked for one after another, too far apart for the processor to foresee.
+  constexpr int kRowsAhead = 3;
+  const ptrdiff_t ahead = ptrdiff_t{lesser(kRowsAhead, last_row)} * columns;
+  const auto row_at = [&](float v) {
+    return lesser(static_cast<int>(lesser(greater(v + y0, 0.f), float(rows))) - y0, last_row);
+  };
   for (int i = 0; i < count; i += kLanes) {
-    const double u = x + i * dx, v = y + i * dy;
-    const int left = within(u, columns), top = within(v + lesser(rise, 0.f), rows),
-              bottom = within(v + greater(rise, 0.f), rows);
-    const Floats places = pmin(pmax(pmadd(lanes, all(step), all(float(u - left))), all(0)),
-                               all(float(columns - 1 - left)));
+    const float u = first_u + i * step, v = first_v + i * dy;
+    const int left = static_cast<int>(lesser(greater(u, 0.f), float(last_column)));
+    const int top = row_at(v + lesser(rise, 0.f)), bottom = row_at(v + greater(rise, 0.f));
+    const Floats places =
+        pmin(pmax(pmadd(lanes, all(step), all(u - left)), all(0)), all(float(last_column - left)));
     const auto from = [&](int row) {
       const float* first = plane + ptrdiff_t{row} * columns + left;
       return look_up({load(first), load(first + kLanes), load(first + 2 * kLanes)}, places);
     };
+    prefetch(plane + ahead + left);
     Floats values = from(top);
-    for (int row = top + 1; row <= bottom; ++row) {
-      const Floats is_above = pcmp_lt(pmadd(lanes, all(dy), all(float(v - row))), all(0));
-      values = pselect(is_above, values, from(row));
-    }
+    for (int row = top + 1; row <= bottom; ++row)
+      values = pselect(pcmp_lt(pmadd(lanes, all(dy), all(v - row)), all(0)), values, from(row));
     store_some(out + i, values, count - i);
   }
 }
