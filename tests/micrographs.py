@@ -89,3 +89,10 @@ def wobbled(image, pixels, wavelength):
     y, x = np.indices(image.shape[:2], np.float32)
     x += pixels * np.sin(2 * np.pi * y / wavelength)
     return cv2.remap(image, x, y, cv2.INTER_LANCZOS4, borderMode=cv2.BORDER_REPLICATE)
+
+
+CHANGES = {
+    "offset": lambda image: image + 4.0,
+    "gain": lambda image: image * 0.85,
+    "wobble": lambda image: wobbled(image, 2, 1500),
+}

@@ -1,6 +1,7 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
+import cv2
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info
@@ -92,7 +93,7 @@ def test_unusable_images_are_not_inspected(recipe, image, reason):
     result = recipe.inspect(image)
     assert result.verdict == "not_inspected" and reason in result.reason
     assert result.coverage == 0 and not result.defects
-    assert "throughout:" in result.reason or np.isnan(result.score_map()).all()
+    assert np.isnan(result.score_map()).all() != ("drifted" in result.reason)
 
 
 def test_a_half_missing_pattern_fails(recipe):
@@ -147,6 +148,19 @@ def test_a_pattern_that_repeats_every_third_column():
     pattern = np.where((np.arange(700) / 61.7 % 1 < 0.15)[:, None], 30, columns)
     image = (pattern + np.random.default_rng(0).normal(0, 2, pattern.shape)).astype(np.uint8)
     assert fl.ArrayInspector.learn(image).pitch == pytest.approx((91.2, 61.7), abs=0.2)
+
+
+def test_the_papers_method_fails_a_plain_mark_among_cells_that_vary():
+    def part(seed):
+        blotches = np.random.default_rng(seed).normal(1, 0.05, (36, 48))
+        return (tft_array(seed)[0] * cv2.resize(blotches, (768, 576))).clip(0, 255).astype(np.uint8)
+
+    recipe = fl.ArrayInspector.learn([part(seed) for seed in range(20)], method="paper")
+    image = part(30)
+    assert recipe.inspect(image).verdict == "pass"
+    y, x = np.argwhere(cv2.erode(image, np.ones((20, 20))) > 120)[5000]
+    image[y - 5 : y + 5, x - 4 : x + 4] = 30
+    assert recipe.inspect(image).verdict == "fail"
 
 
 def test_pitch_can_be_given():

@@ -8,6 +8,7 @@ import pytest
 import flawline as fl
 import micrographs
 from flawline.cli import main
+from flawline.io.boxes import box_mask, read_boxes
 
 
 def painted(image, x, y, diameter, contrast):
@@ -92,6 +93,23 @@ def test_planted_flaws_on_real_micrographs(micrograph, flaw):
     assert (
         sum(micrographs.is_found(plant, recipe, image, cells, known, rng) for _ in range(20)) >= 19
     )
+
+
+@pytest.mark.parametrize("change", ["offset", "gain", "wobble"])
+def test_ordinary_change_adds_at_most_one_call(micrograph, change):
+    recipe, image, _, clean = micrograph
+    changed = micrographs.as_bytes(micrographs.CHANGES[change](image))
+    assert len(recipe.inspect(changed).defects) <= len(clean.defects) + 1
+
+
+def test_faint_marks_at_the_border_of_solar_panels_are_found(data):
+    paths = sorted((data / "solar-panels").glob("*.jpg"))
+    boxes = read_boxes(data / "solar-panels" / "boxes.csv", paths)
+    recipe = fl.ArrayInspector.learn(paths[::2], [box_mask(one, (600, 600)) for one in boxes[::2]])
+    # A hot spot that the corner cuts, and three scratches, each the only defect of its panel.
+    for index in (309, 89, 262, 316):
+        ((_, (x0, y0, x1, y1)),) = boxes[index]
+        assert holds(recipe.inspect(paths[index]), (x0 + x1) // 2, (y0 + y1) // 2)
 
 
 @pytest.mark.parametrize(("name", "outside"), [("tft", (500, 1060)), ("filter", (900, 300))])

@@ -101,12 +101,49 @@ def test_a_wobbling_stage_raises_no_alarm(recipe, pixels, wavelength):
     assert len(recipe.inspect(scan).defects) <= 1
 
 
+def test_frames_with_no_skew_pass(recipe):
+    verdicts = [recipe.inspect(tft_array(seed, skew_deg=0)[0]).verdict for seed in range(300, 380)]
+    assert verdicts.count("pass") >= 78
+
+
+def test_areas_that_only_touch_are_listed_apart(recipe):
+    image = tft_array(68)[0]
+    image[:, :150], image[400:, 150:500] = 0, 230
+    boxes = sorted(defect.box for defect in recipe.inspect(image).defects if defect.area_px > 9999)
+    np.testing.assert_allclose(boxes, [(0, 0, 150, 576), (150, 400, 500, 576)], atol=24)
+
+
+def test_an_expected_crop_follows_the_edges_pixel_by_pixel(recipe):
+    image, clean = tft_array(69)[0], tft_array(69, noise=0)[0]
+    image[280:340, 300:360] += 30
+    found = max(recipe.inspect(image).defects, key=lambda defect: defect.area_px)
+    x0, y0, x1, y1 = found.crop_box
+    slopes = np.abs(np.diff(found.expected_crop.astype(int), axis=1))
+    assert (slopes[np.abs(np.diff(clean[y0:y1, x0:x1].astype(int), axis=1)) > 20] > 5).all()
+
+
+def test_a_lens_that_scales_each_colour_otherwise_hides_nothing():
+    def part(seed):
+        panel = np.float32(filter_panel(seed, (400, 720))[0])
+        for channel, scale in ((0, 1.012), (2, 0.988)):
+            lens = cv2.getRotationMatrix2D((360, 200), 0, scale)
+            panel[..., channel] = cv2.warpAffine(panel[..., channel], lens, (720, 400))
+        return as_bytes(panel[10:-10, 10:-10])
+
+    recipe, image = fl.ArrayInspector.learn([part(seed) for seed in range(8)]), part(9)
+    assert recipe.inspect(image).verdict == "pass"
+    for x in range(20, 68, 8):
+        marked = image.copy()
+        marked[200:206, x : x + 6, 0] += 25
+        assert holds(recipe.inspect(marked), x + 3, 203)
+
+
 def test_low_frames_pass(recipe):
     verdicts = [recipe.inspect(tft_array(seed, size=(2000, 300))[0]).verdict for seed in range(8)]
     assert verdicts.count("pass") >= 7
 
 
-@pytest.mark.parametrize("dead", [np.s_[:, 300:360], np.s_[:90, :90], np.s_[200:380, 250:500]])
+@pytest.mark.parametrize("dead", [np.s_[:, 300:360], np.s_[:90, :90], np.s_[200:380, 250:500], np.s_[:, :140], np.s_[-200:]])
 def test_a_defect_in_the_only_image_is_not_learned(tmp_path, dead):
     image = tft_array(3, size=(1000, 900))[0]
     image[dead] = 10

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 namespace flawline::array {
 namespace {
@@ -36,12 +37,22 @@ EdgeMatcher::EdgeMatcher(const Pattern& pattern)
       energy[k] = std::pow(std::abs(pattern.at(at + along) - pattern.at(at - along)), 3);
     }
     std::partial_sum(energy.begin(), energy.end(), energy.begin());
-    for (int k = 0; k < kPerAxis; ++k) {
-      const auto found =
-          std::lower_bound(energy.begin(), energy.end(), energy.back() * (k + 0.5) / kPerAxis);
-      const int index = index_of(static_cast<int>(found - energy.begin()));
-      probes_.push_back(make_probe(pattern, place(index), axis));
-    }
+    const auto spread = [&](double stagger) {
+      std::vector<int> steps;
+      for (int k = 0; k < kPerAxis; ++k) {
+        const double share = (k + std::fmod(0.5 + k * stagger, 1)) / kPerAxis;
+        steps.push_back(static_cast<int>(
+            std::lower_bound(energy.begin(), energy.end(), energy.back() * share) - energy.begin()));
+      }
+      return steps;
+    };
+    std::vector<int> steps = spread(0);
+    // Among like lines they may all come to one or two places in each, as no golden steps do.
+    constexpr double kGolden = 0.6180339887;
+    std::set<int> places;
+    for (const int step : steps) places.insert(step % (axis ? rows : columns));
+    if (places.size() <= 2) steps = spread(kGolden);
+    for (const int step : steps) probes_.push_back(make_probe(pattern, place(index_of(step)), axis));
   }
 }
 

@@ -32,6 +32,13 @@ PaperScorer::PaperScorer(const FieldReader& fields, const Point& pitch) : cutter
     require<RecipeError>(
         detector.dims() == CellCutter::kDims && typical_scores_.back() > detector.threshold(),
         "a detector in the recipe does not fit its cells");
+    Ranges& ranges = ranges_.emplace_back();
+    if (!region.has("middles")) continue;
+    const auto read = [&](const char* name, double least) -> Eigen::ArrayXf {
+      const auto values = region.floats(name, {CellCutter::kDims}, least, 1e6);
+      return Eigen::ArrayXf::Map(values.data(), CellCutter::kDims);
+    };
+    ranges = {read("middles", 0), read("reaches", 1).inverse()};
   }
 }
 
@@ -52,7 +59,13 @@ std::unique_ptr<Comparison> PaperScorer::compare(const Section& section,
     detectors_[index].score({cells.pixels.data(), count, kDims, kDims}, scores.data());
     const double typical = typical_scores_[index];
     for (int k = 0; k < count; ++k) {
-      const double relative = (typical - scores[k]) / (typical - detectors_[index].threshold());
+      double relative = (typical - scores[k]) / (typical - detectors_[index].threshold());
+      if (const auto& [middles, scales] = ranges_[index]; middles.size()) {
+        const auto pixels = Eigen::ArrayX<uint8_t>::Map(&cells.pixels[size_t(k) * kDims], kDims);
+        const Eigen::Array<float, kDims, 1> values = pixels.cast<float>();
+        const double beyond = ((values - middles).abs() * scales).maxCoeff();
+        if (beyond > 1) relative = std::max(relative, beyond);
+      }
       float& score =
           found->scores[size_t(cells.rows[k]) * found->raster.columns + cells.columns[k]];
       // A corner too small to hold a sample has nothing against it.

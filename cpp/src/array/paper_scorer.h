@@ -18,6 +18,12 @@ class PaperScorer : public Scorer {
   CellCutter cutter_;
   std::deque<svdd::Detector> detectors_;  // one for each region of the period
   std::vector<double> typical_scores_;
+  // A plain mark drowns in a distance over all pixels, so each has a range too. None in a recipe
+  // of format 1.
+  struct Ranges {
+    Eigen::ArrayXf middles, scales;  // the scales are one over the reach
+  };
+  std::vector<Ranges> ranges_;
 };
 
 }  // namespace flawline::array

@@ -73,6 +73,20 @@ class Finder {
     for_each_flag(flags, block_.columns, visit);
   }
 
+  // In deviations of a bin. An edge that the line only crosses has none a little further on.
+  float edge_error_along(int channel, const RidgePoint& point) const {
+    constexpr double kFurtherBins = 3;
+    constexpr float kNegligible = 0.1f;
+    const bool along_x = std::abs(point.direction.x) > std::abs(point.direction.y);
+    const auto at = [&](double bins) {
+      const int x = point.x + int(std::lround(bins * point.direction.x)),
+                y = point.y + int(std::lround(bins * point.direction.y));
+      return 2 * grey_.edge_error(channel, x, y, !along_x, along_x) / point.noise;
+    };
+    const float own = at(0);
+    return own < kNegligible ? own : std::min(own, std::max(at(-kFurtherBins), at(kFurtherBins)));
+  }
+
   // An error along one of the pattern's edges adds up as a line does, so it is taken off.
   std::vector<RidgePoint> ridges_of(int channel) const {
     std::vector<RidgePoint> ridges = find_ridges(ops_, options_, block_, channel, grey_);
@@ -80,9 +94,7 @@ class Finder {
     constexpr float kFilterGain = 3;  // from deviations of a bin to those of the line filter
     constexpr float kPlainCrest = 4;  // deviations, by which a crest stands clear of that error
     for (RidgePoint& point : ridges) {
-      const bool along_x = std::abs(point.direction.x) > std::abs(point.direction.y);
-      const float error =
-          2 * grey_.edge_error(channel, point.x, point.y, !along_x, along_x) / point.noise;
+      const float error = edge_error_along(channel, point);
       if (point.crest > error + kPlainCrest) continue;
       const float left = std::max(std::abs(point.strength) - kFilterGain * error, 0.f);
       point.strength = std::copysign(left, point.strength);

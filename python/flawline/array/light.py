@@ -19,7 +19,7 @@ _LEAST_SPREADS = np.repeat([0.005, 0.003, 0.0005, 0.0005, 0.002], [2, 3, 4, 5, 4
 _FREE_SPREAD = 0.4
 # Where no mask leaves the light open, the terms' errors mostly cancel each other, and this share
 # of them counts. With all of it, the light would take in mura.
-_UNMASKED_ERROR = 0.3
+_UNMASKED_ERROR = 0.15
 _LEAST_SCATTER = 0.004
 _PATTERN_SECTIONS, _PATTERN_BLOCKS = 12, 300
 _TO_DEVIATION = 1.48  # from a median distance

@@ -33,6 +33,7 @@ _USUAL_TONE = 0.6  # the score that good blocks at the border are brought down t
 # Deviations. Where noise is white, resampling alone lifts whole patches to nearly this.
 _LEAST_UNIT = 4.6
 _MOST_SECTIONS = 0.85
+_TOLERANCE_POWER = 1.5
 _DUSTY_BLOCKS = 5  # that decide a tolerance together, so that one or two with dust do not
 # Bounds on memory and time, whatever the number of images.
 MAX_LIGHT_SECTIONS, MAX_MODEL_SECTIONS, MAX_SURVEY_SECTIONS = 64, 256, 2000
@@ -152,13 +153,13 @@ class _Learner:
         widening = max(float(usual) / _USUAL_TONE, 1)
         tones[:, 0] /= widening
         unit = max(float(np.median(distances[:, 0])), _LEAST_UNIT)
+        # A lens raises whole regions, which count from a lower response than a typical peak.
+        peaks_by_unit = (distances[:, 0] / unit) ** _TOLERANCE_POWER
         unseen = unseen_squares(self.training)
         learned = {
             "unit": unit,
             "tone_unit": widening * self.base["tone_unit"],
-            "tolerances": learn_tolerances(
-                distances[:, 0] / unit, distances[:, 1:], _DUSTY_BLOCKS, unseen
-            ),
+            "tolerances": learn_tolerances(peaks_by_unit, distances[:, 1:], _DUSTY_BLOCKS, unseen),
             "tone_tolerances": learn_tolerances(tones[:, 0] / _USUAL_TONE, tones[:, 1:], 1, unseen),
         }
         return [model | learned for model in models]
@@ -222,7 +223,7 @@ def learn_local(training: TrainingSet, recipe: Fields) -> Fields:
     repeats = 1 if len(order) >= FOLDS else FOLDS
     images = len(surveyed) * len(training.image_indices) / len(training)
     unit = min(by_fold[-1][f"channel{k}/unit"] for k in range(training.images.channels))
-    thresholds, scores = calibrate(candidates, recipe["false_alarm_rate"] * images, repeats, unit)
+    thresholds, scores = calibrate(candidates, recipe["false_alarm_rate"], images, repeats, unit)
     marked = scores > 1
     training.add_marks(candidates.sections[marked], candidates.boxes[marked], scores[marked])
     return by_fold[-1] | thresholds

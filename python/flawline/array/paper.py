@@ -21,6 +21,8 @@ DRIFT_DIRECTIONS = 8
 MIN_DRIFT_KEPT = 0.05
 NU = 0.1
 _WHOLE = 0.9
+# A pixel may stray this many times as far as nearly all good ones, and by this share of the light.
+_RANGE_TIMES, _USUAL_SHARE, _PLAIN_SHARE = 2.5, 0.99, 0.25
 
 
 class _Cells(NamedTuple):
@@ -120,6 +122,16 @@ def _learn_region(cells: _Cells, cell_rate: float) -> Fields:
     return fields | {"threshold": surface - limit, "typical_score": surface - typical}
 
 
+def _learn_ranges(cells: _Cells) -> Fields:
+    """What each pixel of a cell may be. Only a plain mark lies beyond it."""
+    middles = np.median(cells.pixels, axis=0).astype(np.float32)
+    usual = np.quantile(np.abs(cells.pixels - middles), _USUAL_SHARE, axis=0, method="lower")
+    return {
+        "middles": middles,
+        "reaches": np.maximum(_RANGE_TIMES * usual, max(_PLAIN_SHARE * middles.mean(), 1)),
+    }
+
+
 def _learn_channel(training: TrainingSet, channel: int, section_rate: float) -> Fields:
     layout: Fields = {
         "pattern": training.pattern_of(channel),
@@ -133,7 +145,7 @@ def _learn_channel(training: TrainingSet, channel: int, section_rate: float) -> 
     regions = _cut(training, channel, layout)
     cell_rate = section_rate / sum(cells.per_section for cells in regions)
     for index, cells in enumerate(regions):
-        layout |= nested(f"region{index}", _learn_region(cells, cell_rate))
+        layout |= nested(f"region{index}", _learn_region(cells, cell_rate) | _learn_ranges(cells))
     return layout
 
 

@@ -12,9 +12,7 @@ from ..threads import map_on_threads
 MAX_WINDOW = 2048
 MIN_PITCH = 4
 MIN_CORRELATION = 0.15
-# Along stripes any length is a period. With a prime, the matcher's equal steps through the period
-# do not come to the same place of each line.
-STRIPE_PITCH = 31
+STRIPE_PITCH = 32  # along stripes any length is a period, and this is one block
 _SMOOTHING_PX, _EDGE_PX = 1.4, 9
 _STRIPE_ENERGY = 0.003  # of the edges across the stripes, which those along them stay under
 

@@ -21,6 +21,7 @@ _SHIFT = 6  # squares by which the boundary may differ between images
 # Of so many images, what nearly all lack is no defect of one of them.
 _ENOUGH_IMAGES, _NEARLY_ALL = 3, 0.8
 _WHOLE_SIDE = 0.9
+_DARK_SHARE, _LEAST_LIT_SHARE = 0.5, 0.005  # of the pattern's mean light; of an area's pixels
 # A caption is drawn into the file, so its ground has no noise; and it has letters.
 _NOISELESS_SHARE, _LEAST_LETTERS = 0.3, 8
 
@@ -81,14 +82,24 @@ def _is_caption(pixels: np.ndarray) -> bool:
     return bool(np.mean(pixels == ground) > _NOISELESS_SHARE and letters >= _LEAST_LETTERS)
 
 
-def _plainly_no_defect(solid: np.ndarray, guide: np.ndarray) -> np.ndarray:
-    """One image can tell only so much: what runs along a whole side of it, and captions."""
+def _may_be_dead(pixels: np.ndarray, pattern: np.ndarray) -> bool:
+    """Dark, and with nothing of its own to show, such as the edge of the glass."""
+    is_dark = np.median(pixels) < _DARK_SHARE * pattern.mean()
+    return bool(is_dark and np.mean(pixels > pattern.mean()) < _LEAST_LIT_SHARE)
+
+
+def _plainly_no_defect(solid: np.ndarray, guide: np.ndarray, pattern: np.ndarray) -> np.ndarray:
+    """One image can tell only so much: captions, and what runs along a whole side and is lit."""
     count, labels, stats, _ = cv2.connectedComponentsWithStats(solid)
+    # Clear of the array's own last pixels.
+    inner = labels * cv2.erode(solid, np.ones((2 * _SHIFT - 1,) * 2, np.uint8))
     kept = np.zeros(count, bool)
     for label, (x, y, width, height, _) in enumerate(stats[1:], 1):
         pixels = guide[y * _STEP : (y + height) * _STEP, x * _STEP : (x + width) * _STEP]
-        along_a_side = any(np.mean(side == label) > _WHOLE_SIDE for side in _sides(labels))
-        kept[label] = along_a_side or _is_caption(pixels)
+        kept[label] = _is_caption(pixels) or (
+            any(np.mean(side == label) > _WHOLE_SIDE for side in _sides(labels))
+            and not _may_be_dead(guide[::_STEP, ::_STEP][inner == label], pattern)
+        )
     return kept[labels.astype(int)]
 
 
@@ -115,7 +126,7 @@ def learn_surround(training: TrainingSet) -> tuple[Fields, np.ndarray] | None:
     common = (solids.mean(axis=0) >= _NEARLY_ALL).astype(np.uint8)
     if len(solids) < _ENOUGH_IMAGES:
         guide = training.registered(0, training.guide_channel).guide
-        common = _plainly_no_defect(common, guide).astype(np.uint8)
+        common = _plainly_no_defect(common, guide, training.pattern).astype(np.uint8)
     if not common.any():
         return None
     near = cv2.dilate(common, np.ones((2 * _SHIFT + 1,) * 2, np.uint8))

@@ -14,7 +14,8 @@ from ..fields import Fields, nested
 from .training_set import TrainingSet
 
 # A typical block's highest response is 1. Regions reach a little lower, to take in faint flanks.
-REGIONS = {"extent": 0.85, "area_cap": 1.6, "hint": 0.1}
+# A line goes on across the pattern's dark parts, where it cannot show.
+REGIONS = {"extent": 0.85, "area_cap": 1.6, "hint": 0.1, "line_gap_px": 64}
 
 
 class _Tail(NamedTuple):
@@ -32,6 +33,7 @@ _TAILS = {
 }
 _ASLANT = -1
 _LEAST_FOR_FIT = 8
+_MOST_USUAL_AREA = 260  # pixels; more would excuse a faint scratch of 30 px
 _MOST_SPOT_STEP = 1.4  # deviations. Where the tail is longer, the images are dirty and not noisy.
 
 
@@ -72,17 +74,25 @@ def _threshold(
     return max(float(start + step * seen + min(step, tail.noise_step) * unseen), tail.least)
 
 
+def _usual_area(areas: np.ndarray, images: float) -> float:
+    """What every other image has is ordinary dirt, if it is small."""
+    rank = int(images / 2)
+    if images < _LEAST_FOR_FIT or rank >= len(areas):
+        return 0
+    return min(float(np.sort(areas)[::-1][rank]), _MOST_USUAL_AREA)
+
+
 def calibrate(
-    candidates: Candidates, alarms: float, repeats: int, unit: float
+    candidates: Candidates, rate: float, images: float, repeats: int, unit: float
 ) -> tuple[Fields, np.ndarray]:
-    """The fields that would give `alarms` on these images, and each candidate's score.
+    """The fields that would fail this share of these images, and each candidate's score.
 
     Each image was surveyed `repeats` times. A response of 1 is `unit` deviations.
     """
     spots, lines, areas = candidates.evidence.T
-    alarms /= len(_TAILS)
+    alarms = rate * images / len(_TAILS)
     spot = _threshold(spots, _TAILS["spot"], alarms, repeats, _MOST_SPOT_STEP / unit)
-    area = _threshold(areas, _TAILS["area"], alarms, repeats)
+    area = max(_threshold(areas, _TAILS["area"], alarms, repeats), _usual_area(areas, images))
     # The pattern's own edges leave traces along the axes, which must not hide a slanted scratch.
     axes = (0, 1, _ASLANT)
     by_axis = np.array(
