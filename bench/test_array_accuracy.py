@@ -38,7 +38,8 @@ def test_solar_defects(solar, figure, method):
     assert dead and all(recipe.inspect(image).verdict != "pass" for image in dead)
     if method == "local":
         point = evaluation.curve.point_at(0.5)
-        assert evaluation.curve.recall[point] >= 0.85 and evaluation.curve.boxed[point] <= 0.04
+        assert evaluation.curve.recall[point] >= 0.92 and evaluation.curve.boxed[point] <= 0.04
+        assert evaluation.curve.strays[-1] <= 1.2
         assert evaluation.record()["categories"]["defective part"]["recall"] >= 0.97
 
 
@@ -47,13 +48,15 @@ def test_micrographs(data, figure, name):
     image = micrographs.read(data, name)
     recipe, cells = fl.ArrayInspector.learn(image), micrographs.sub_pixels(image, name)
     known, rng = {d.box for d in recipe.inspect(image).defects}, np.random.default_rng(2)
+    shares = []
     for flaw in (micrographs.colourless, micrographs.dim, micrographs.mura, micrographs.line):
         found = [micrographs.is_found(flaw, recipe, image, cells, known, rng) for _ in range(60)]
         figure(f"{name} micrograph, {flaw.__name__}: {np.mean(found):.0%} found")
-        assert np.mean(found) > 0.5
-    changed = image + 4.0, image * 0.85, micrographs.wobbled(image, 2, 1500)
-    calls = [len(recipe.inspect(micrographs.as_bytes(one)).defects) for one in changed]
+        shares.append(np.mean(found))
+    changed = (micrographs.as_bytes(change(image)) for change in micrographs.CHANGES.values())
+    calls = [len(recipe.inspect(one).defects) for one in changed]
     figure(f"{name} micrograph: {len(known)} calls; with offset, gain and wobble {calls}")
+    assert min(shares) > 0.5 and max(calls) <= len(known) + 1
 
 
 @pytest.mark.parametrize("who", ["flawline", "PaDiM"])

@@ -1,4 +1,6 @@
-"""One simulated 768 × 576 image, beside the paper's steps in OpenCV and scikit-learn."""
+"""Arrays beside OpenCV: a cell-to-cell comparison, and the paper's steps with scikit-learn."""
+
+from functools import reduce
 
 import cv2
 import numpy as np
@@ -6,6 +8,7 @@ import pytest
 from sklearn.svm import OneClassSVM
 
 import flawline as fl
+import micrographs
 from flawline.simulate import TFT_DEFECTS, tft_array
 
 PITCH = (68.7, 137.3)
@@ -63,3 +66,59 @@ def test_paper_method(race, who):
 
     assert race("inspect 768 x 576, paper's method", who, lambda: fails(DEFECTIVE), 5)
     assert not fails(GOOD)
+
+
+def cell_to_cell(image, pitch):
+    """The boxes of what differs from both of its neighbours in a row. It is told the pitch."""
+    size = image.shape[1::-1]
+    left, right = (
+        cv2.absdiff(image, cv2.warpAffine(image, shift, size, borderMode=cv2.BORDER_REFLECT))
+        for shift in np.float32([[[1, 0, pitch], [0, 1, 0]], [[1, 0, -pitch], [0, 1, 0]]])
+    )
+    least = cv2.GaussianBlur(cv2.min(left, right), (5, 5), 0)
+    if least.ndim == 3:
+        least = reduce(cv2.max, cv2.split(least))
+    flagged = cv2.threshold(least, 40, 255, cv2.THRESH_BINARY)[1]
+    corners, sizes = np.hsplit(cv2.connectedComponentsWithStats(flagged)[2][1:, :4], 2)
+    return np.hstack([corners, corners + sizes])
+
+
+def holds(boxes, x, y):
+    return any(x0 <= x < x1 and y0 <= y < y1 for x0, y0, x1, y1 in boxes)
+
+
+@pytest.mark.parametrize("who", ["flawline", "OpenCV cell to cell"])
+@pytest.mark.parametrize("colours", ["grey", "colour"])
+def test_real_micrograph(data, race, colours, who):
+    image = micrographs.read(data, "tft")
+    if colours == "grey":
+        image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    recipe = fl.ArrayInspector.learn(image)
+    image[395:405, 748:758] = 255
+
+    def boxes():
+        if who == "flawline":
+            return [defect.box for defect in recipe.inspect(image).defects]
+        return cell_to_cell(image, recipe.pitch[0])
+
+    assert holds(race(f"a real {colours} micrograph, 1,720 x 1,000", who, boxes, 3), 753, 400)
+
+
+@pytest.mark.parametrize("who", ["flawline", "OpenCV cell to cell"])
+def test_stream(race, who):
+    recipe, rows = fl.ArrayInspector.learn(TRAINING), 512
+    image = tft_array(1, size=(2048, 8192), pitch=PITCH, skew_deg=0.2)[0]
+    image[4200:4230, 1000:1030] = 0
+
+    def boxes():
+        tops = range(0, len(image), rows)
+        if who == "flawline":
+            scan = recipe.stream(image.shape[1])
+            for top in tops:
+                scan.push(image[top : top + rows])
+            return [defect.box for defect in scan.finish().defects]
+        return np.vstack(
+            [np.add(cell_to_cell(image[y : y + rows], PITCH[0]), (0, y, 0, y)) for y in tops]
+        )
+
+    assert holds(race("a stream of 2,048 x 8,192, 512 rows a push", who, boxes, 3), 1015, 4215)

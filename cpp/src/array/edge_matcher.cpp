@@ -51,7 +51,7 @@ EdgeMatcher::EdgeMatcher(const Pattern& pattern)
     constexpr double kGolden = 0.6180339887;
     std::set<int> places;
     for (const int step : steps) places.insert(step % (axis ? rows : columns));
-    if (places.size() <= 2) steps = spread(kGolden);
+    if (pattern.staggers_probes && places.size() <= 2) steps = spread(kGolden);
     for (const int step : steps) probes_.push_back(make_probe(pattern, place(index_of(step)), axis));
   }
 }

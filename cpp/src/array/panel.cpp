@@ -109,6 +109,7 @@ void Panel::expect(detect::Block& block, inspect::BlockStatuses& statuses) const
 }
 
 float Panel::noise(int channel, int x, int y) const {
+  if (2 * x >= rows_.width() || 2 * y >= rows_.height()) return 0;
   return 2 * stretches_.back().compared->noise(channel, x, y);
 }
 

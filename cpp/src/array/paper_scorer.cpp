@@ -13,6 +13,8 @@ constexpr float kBareContrast = 0.4f;
 constexpr double kDriftedShare = 0.3, kNearlyAll = 0.9;
 constexpr float kFaintScore = 2.5f, kAboveDrift = 3;
 constexpr double kAllFlagged = 0.85;
+// Times the range of a pixel, in a cell that is cut: filters distort an edge at the frame's rim.
+constexpr double kCutSlack = 1.8;
 
 // What the detectors' scores are to be divided by: 1, unless they show drift.
 float drift_in(std::vector<float> scores) {
@@ -63,7 +65,8 @@ std::unique_ptr<Comparison> PaperScorer::compare(const Section& section,
       if (const auto& [middles, scales] = ranges_[index]; middles.size()) {
         const auto pixels = Eigen::ArrayX<uint8_t>::Map(&cells.pixels[size_t(k) * kDims], kDims);
         const Eigen::Array<float, kDims, 1> values = pixels.cast<float>();
-        const double beyond = ((values - middles).abs() * scales).maxCoeff();
+        const double beyond = ((values - middles).abs() * scales).maxCoeff() /
+                              (cells.shown[k] < 1 ? kCutSlack : 1);
         if (beyond > 1) relative = std::max(relative, beyond);
       }
       float& score =

@@ -12,7 +12,8 @@ Pattern::Pattern(const FieldReader& fields, const Point& pitch)
     : pitch(pitch),
       columns(static_cast<int>(std::lround(pitch.x()))),
       rows(static_cast<int>(std::lround(pitch.y()))),
-      values(fields.floats("pattern", {rows, columns}, -1e6, 1e6)) {}
+      values(fields.floats("pattern", {rows, columns}, -1e6, 1e6)),
+      staggers_probes(fields.has("staggers_probes") && fields.integer("staggers_probes", 0, 1)) {}
 
 float Pattern::at(const Point& lattice) const {
   const auto locate = [](double position, int size, int& before, int& after) {

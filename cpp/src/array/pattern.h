@@ -17,6 +17,7 @@ struct Pattern {
   Point pitch;  // pixels
   int columns, rows;
   std::vector<float> values;
+  bool staggers_probes;  // a recipe must be matched as it was when it was learned
 };
 
 // An image with the pixels to leave out.

@@ -83,12 +83,16 @@ simd::SampleGrid Warp::grid(const Point& corner, const Point& size, int columns,
           rows};
 }
 
-// Whether a straight side of the rectangle would miss the pattern.
-bool Warp::bends(const Point& corner, const Point& size) const {
-  constexpr double kStraightPx = 0.05;
+// So few that a strip's straight sides do not miss the pattern.
+int Warp::strip_rows(const Point& corner, const Point& size, int rows, int row_px) const {
+  constexpr double kStraightPx = 0.05, kMostStrips = 16;
+  if (!wobble_.offsets.empty()) return Wobble::kStep / 2 / row_px;
   const Point half(0, size.y() / 2);
   const Point bulge = (*this)(corner + half) - ((*this)(corner) + (*this)(corner + 2 * half)) / 2;
-  return !wobble_.offsets.empty() || bulge.squaredNorm() > kStraightPx * kStraightPx;
+  if (!(bulge.norm() > kStraightPx)) return rows;
+  // A bulge falls with the square of the strips. Those that are needed leave a quarter as much.
+  const double strips = std::min(2 * std::sqrt(bulge.norm() / kStraightPx), kMostStrips);
+  return static_cast<int>(std::ceil(rows / std::ceil(strips)));
 }
 
 Box Warp::bounds(const Point& corner, const Point& size) const {

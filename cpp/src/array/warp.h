@@ -54,7 +54,7 @@ class Warp {
   template <class Visit>
   void for_each_strip(const Point& corner, const Point& size, int columns, int rows, int row_px,
                       const Visit& visit) const {
-    const int step = bends(corner, size) ? Wobble::kStep / 2 / row_px : rows;
+    const int step = strip_rows(corner, size, rows, row_px);
     for (int first = 0; first < rows; first += step) {
       const int count = std::min(step, rows - first);
       visit(grid(corner + Point(0, size.y() * first / rows), {size.x(), size.y() * count / rows},
@@ -76,7 +76,7 @@ class Warp {
  private:
   using Monomials = Eigen::Matrix<double, kTerms, 1>;
   Monomials monomials(const Point& lattice) const;
-  bool bends(const Point& corner, const Point& size) const;
+  int strip_rows(const Point& corner, const Point& size, int rows, int row_px) const;
 
   Point reach_;
   Terms prior_, terms_;

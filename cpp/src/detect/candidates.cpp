@@ -127,7 +127,25 @@ class Finder {
         add_bin(best, x, y, std::copysign(row[x], deviation(best)), bins);
       });
     }
+    mirror_at_border(bins);
     return bins;
+  }
+
+  // The frame's border cuts off a plain defect's response, which counts as if it went on beyond.
+  void mirror_at_border(std::vector<SpotBin>& bins) const {
+    if (bins.empty() || options_.halo_px == 0) return;
+    const auto reach = float(options_.halo_px / 2);
+    const auto plain = float(options_.area_cap * options_.extent / options_.spot);
+    const int right = block_.left + block_.columns, bottom = block_.top + block_.rows;
+    const bool ends_right = grey_.noise(0, right, block_.top) == 0,
+               ends_below = grey_.noise(0, block_.left, bottom) == 0;
+    const auto factor = [&](int place, int end, bool ends) {
+      return std::max(2 - float(ends ? std::min(place, end - 1 - place) : place) / reach, 1.f);
+    };
+    for (SpotBin& bin : bins) {
+      if (std::abs(bin.strength) >= plain)
+        bin.area_share *= factor(bin.x, right, ends_right) * factor(bin.y, bottom, ends_below);
+    }
   }
 
   void add_bin(int channel, int x, int y, float response, std::vector<SpotBin>& bins) const {

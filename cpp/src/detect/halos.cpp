@@ -91,14 +91,17 @@ double body_length(const Region& region) {
 }
 
 // A halo gives a speck the look of an area. So a region's sum counts in full only once it is much
-// longer than the halo of a point, or its body is longer than a speck. The body also tells where
-// the frame's border cuts the halo off.
+// longer than the halo of a point, or its body is longer than a speck.
 void discount(const Options& options, Region& region) {
   // In halos: the lengths from which the share starts to grow. It is whole at twice as much.
   constexpr double kPointRegion = 2, kSpeckBody = 0.6;
   constexpr double kLeastShare = 0.15;
   const Box bins = bounds_of(region);
-  double share = 2 * std::max(bins.width(), bins.height()) / (kPointRegion * options.halo_px) - 1;
+  // Bins at the frame's border count for their mirror images too, and the region is that much larger.
+  double mirrored = 1;
+  for (const SpotBin& bin : region) mirrored = std::max(mirrored, bin.area_share * options.area / 4);
+  const double length = 2 * std::max(bins.width(), bins.height()) * std::sqrt(mirrored);
+  double share = length / (kPointRegion * options.halo_px) - 1;
   if (share < 1) share = std::max(share, body_length(region) / (kSpeckBody * options.halo_px) - 1);
   for (SpotBin& bin : region) bin.area_share *= float(std::clamp(share, kLeastShare, 1.0));
 }

@@ -18,7 +18,20 @@ METHODS = ("local", "paper")
 
 
 class ArrayInspector(Recipe):
-    """Finds the lattice of a periodic pattern and scores every part of it. Made by `learn`."""
+    """A recipe for parts whose pattern repeats, such as TFT arrays and colour filters.
+
+    Learn it from good images, and then inspect others with it:
+
+        recipe = ArrayInspector.learn(["good1.png", "good2.png"], pixel_size_um=0.87)
+        print(*recipe.notes, sep="\\n")  # what it can see, and what it set aside
+        result = recipe.inspect("part.png")
+        result.verdict  # "pass", "fail" or "not_inspected"
+        result.defects  # each with a box, a score, a cell, a crop and an expected crop
+        recipe.save("array.flawline")  # flawline.load reads it back
+
+    `stream` takes a long scan row by row. A recipe never changes, and threads may share it. The
+    `with_` methods give a copy, such as a more sensitive one.
+    """
 
     def __init__(self) -> None:
         raise TypeError("an ArrayInspector is made by ArrayInspector.learn or flawline.load")
@@ -37,11 +50,28 @@ class ArrayInspector(Recipe):
         limits: Mapping[str, Limit] | None = None,
         picture: PathLike | None = None,
     ) -> Self:
-        """Learns from good images: arrays or paths.
+        """Learns the pattern and its thresholds from good images. One large image will do.
 
-        `ignore` is a mask for each image, or one for all. `pitch` is the (x, y) size in pixels
-        after which the pattern repeats. `false_alarm_rate` is the share of good images to fail.
-        `picture` names a PNG file to write, which shows what looked defective and was set aside.
+        The pattern must repeat along the image's axes, within 5 degrees, and show two periods or
+        more. Defects in the images are not learned as good, and `notes` counts them.
+
+        Args:
+            images: Arrays or paths, all of one bit depth. A recipe that is learned in colour
+                inspects in colour, and refuses grey images.
+            ignore: A boolean mask for each image, or one for all. It is true where pixels are
+                left out, such as on known defects.
+            pitch: The size in pixels after which the pattern repeats, as one number or (x, y).
+                It is found if not given.
+            pixel_size_um: One number or (x, y). With it, defects get sizes in micrometres.
+            false_alarm_rate: The share of good images to fail, over 0 and at most 0.5.
+            method: "local" compares every few pixels with a model of good periods. "paper" scores
+                whole cells with a QK-SVDD, which is quicker but misses faint and small defects.
+            limits: What may pass, such as `{"pattern": Limit(max_count=2)}`. By default any defect
+                fails the part.
+            picture: A PNG file to write, which shows what was set aside or left out.
+
+        Raises:
+            ValueError: If the images show no repeating pattern, or too few periods of it.
         """
         # Imported here, since inspecting needs neither SciPy nor OpenCV.
         from .local import learn_local
@@ -96,12 +126,16 @@ class ArrayInspector(Recipe):
 
     @property
     def visibility(self) -> Visibility:
-        """The faintest discs, lines, dim regions and mura that were found when planted."""
+        """The faintest discs, lines, dim regions and mura that were found when planted.
+
+        `visibility[8]` is the contrast in grey levels at which discs of 8 px are found. Check it
+        against the faintest defect that matters to you.
+        """
         return Visibility(self._fields)
 
     @property
     def method(self) -> str:
-        """ "local" or "paper"."""
+        """How periods are scored: "local" or "paper"."""
         return self._fields["method"]
 
     def __repr__(self) -> str:

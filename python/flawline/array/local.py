@@ -53,7 +53,7 @@ class _Learner:
     def __init__(self, training: TrainingSet, channel: int, order: list[int]) -> None:
         self.training, self.channel, self.order = training, channel, order
         pattern = training.pattern_of(channel, own_warp=True)
-        own = _core.Lattice({"pitch": training.pitch, "pattern": pattern, "min_match": 0})
+        own = _core.Lattice(training.lattice_fields | {"pattern": pattern, "min_match": 0})
         sections = map(self.section, order[:_MATCHED_SECTIONS])
         qualities = [own.find(section.channel, section.ignore).quality for section in sections]
         shortfall = _MATCH_SLACK * (1 - float(np.median(qualities)))
@@ -63,6 +63,7 @@ class _Learner:
             "tolerances": np.ones((1, 1)),
             "tone_tolerances": np.ones((1, 1)),
             "pattern": pattern,
+            "staggers_probes": 1,
             "own_warp": int(channel != training.guide_channel),
             # 16-bit files hold anything from 10 to 16 bits of signal.
             "white_level": 2 ** max(training.brightest.bit_length(), 8) - 1,

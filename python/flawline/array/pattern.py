@@ -82,7 +82,8 @@ def _evened(pattern: np.ndarray, along: int | None) -> np.ndarray:
 
 
 def _lattice(pitch: np.ndarray, pattern: np.ndarray, min_match: float) -> Fields:
-    return {"pitch": pitch, "pattern": pattern.astype(np.float32), "min_match": min_match}
+    values = pattern.astype(np.float32)
+    return {"pitch": pitch, "pattern": values, "min_match": min_match, "staggers_probes": 1}
 
 
 def _merit(fields: Fields, frames: _Frames) -> float:

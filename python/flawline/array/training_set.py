@@ -51,7 +51,7 @@ class TrainingSet:
         self.images, self.guide_channel = images, guide_channel
         self.pattern: np.ndarray = lattice["pattern"]
         self.pitch: np.ndarray = lattice["pitch"]
-        self.lattice, self._lattice_fields = _core.Lattice(lattice), lattice
+        self.lattice, self.lattice_fields = _core.Lattice(lattice), lattice
         self.brightest = 0
         self.notes: list[str] = []
         self.marks: list[Mark] = []
@@ -130,7 +130,7 @@ class TrainingSet:
             return self.pattern
         sections = [self.registered(k, channel) for k in range(min(len(self), _PATTERN_SECTIONS))]
         if own_warp:
-            own = _core.Lattice(self._lattice_fields | {"pattern": self.pattern_of(channel)})
+            own = _core.Lattice(self.lattice_fields | {"pattern": self.pattern_of(channel)})
             sections = [s._replace(warp=own.follow(s.warp, s.channel, s.ignore)) for s in sections]
         most = _PATTERN_PERIODS // len(sections)
         periods = [self.lattice.sample_periods(s.warp, s.channel, s.ignore, most) for s in sections]
