@@ -72,10 +72,9 @@ class PythonScan {
     std::vector<double> rows;
     const Inspection done = run(whole, ignore);
     for (const Defect& d : done.result.defects) {
-      rows.insert(rows.end(),
-                  {double(d.box.x0), double(d.box.y0), double(d.box.x1), double(d.box.y1),
-                   d.strengths.spot, d.strengths.line, d.strengths.area,
- double(detect::axis_of(d).value_or(-1))});
+      rows.insert(rows.end(), {double(d.box.x0), double(d.box.y0), double(d.box.x1),
+                               double(d.box.y1), d.strengths.spot, d.strengths.line,
+                               d.strengths.area, double(detect::axis_of(d).value_or(-1))});
     }
     constexpr py::ssize_t kColumns = 8;
     return to_array(rows, {static_cast<py::ssize_t>(rows.size()) / kColumns, kColumns});

@@ -120,7 +120,8 @@ void bind_local_learning(py::module_& module) {
   constexpr const char* kPlaneNames[] = {"shown", "residual", "energy", "brightness", "clipped"};
   py::list features;
   for (const auto& [plane, reach, is_relative] : simd::kFeatures)
-    features.append(py::make_tuple(text(is_relative ? "relative_" : "", kPlaneNames[plane]), reach));
+    features.append(
+        py::make_tuple(text(is_relative ? "relative_" : "", kPlaneNames[plane]), reach));
   module.attr("LOCAL_FEATURES") = features;
   module.attr("COMPONENTS") = simd::kComponents;
   module.attr("SHAPE_TERMS") = kShapeTerms;

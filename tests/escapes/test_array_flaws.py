@@ -143,7 +143,10 @@ def test_low_frames_pass(recipe):
     assert verdicts.count("pass") >= 7
 
 
-@pytest.mark.parametrize("dead", [np.s_[:, 300:360], np.s_[:90, :90], np.s_[200:380, 250:500], np.s_[:, :140], np.s_[-200:]])
+@pytest.mark.parametrize(
+    "dead",
+    [np.s_[:, 300:360], np.s_[:90, :90], np.s_[200:380, 250:500], np.s_[:, :140], np.s_[-200:]],
+)
 def test_a_defect_in_the_only_image_is_not_learned(tmp_path, dead):
     image = tft_array(3, size=(1000, 900))[0]
     image[dead] = 10

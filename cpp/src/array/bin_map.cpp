@@ -16,7 +16,7 @@ BinMap::BinMap(const Raster& raster, const Box& pixels)
       rows_(pixels.height() / (2 * kStepY) + 2),
       last_(raster.columns - kInset, raster.rows - kInset),
       raster_columns_(raster.columns),
- raster_rows_(raster.rows) {
+      raster_rows_(raster.rows) {
   nodes_.reserve(size_t(columns_) * rows_);
   for (int row = 0; row < rows_; ++row) {
     for (int column = 0; column < columns_; ++column) {

@@ -23,7 +23,7 @@ constexpr int kSettledShare = 300;  // refits end when fewer than one sample in 
 }  // namespace
 
 Buffer<float> padded_planes(const FieldReader& fields, const std::string& name, int planes,
-                                 int count) {
+                            int count) {
   const auto stored = fields.floats(name, {planes, count}, -1e9, 1e9);
   const size_t stride = round_up(count, simd::kPadding);
   Buffer<float> padded(planes * stride + simd::kOverrun);
@@ -73,7 +73,8 @@ void BlockModel::fit(const float* scaled, const float* used, int used_count, flo
 void BlockModel::explain(const float* differences, const float* shown, int shown_count,
                          float* explained, float* residual) const {
   const int count = padded_samples();
-  if (!shown_count) return std::fill_n(explained, count, 0.f), void(std::fill_n(residual, count, 0.f));
+  if (!shown_count)
+    return std::fill_n(explained, count, 0.f), void(std::fill_n(residual, count, 0.f));
   auto& scratch = per_thread<Buffer<float>>([] {});
   Values scaled(scratch.reserve(3 * count), count), used(scaled.data() + count, count);
   Values kept(used.data() + count, count), rest(residual, count);

@@ -141,14 +141,15 @@ std::vector<int> BlockLayout::kinds(const Section& section, const Raster& raster
 
 void BlockLayout::sample_values(const ImageView& channel, const Warp& warp, const Point& corner,
                                 float* values) const {
-  warp.for_each_strip(corner, Point(periods_across, periods_down), columns, rows, step,
-                      [&](const simd::SampleGrid& grid, size_t first) {
-    if (step == 1) return ops_.sample(pixels_of(channel), grid, values + first);
-    if (ops_.sample_means(pixels_of(channel), grid, values + first)) return;
-    float* fine = per_thread<Buffer<float>>([] {}).reserve(4 * size_t(columns) * grid.rows);
-    ops_.sample(pixels_of(channel), split(grid, step), fine);
-    ops_.shrink(fine, step, step, columns, grid.rows, values + first);
-  });
+  warp.for_each_strip(
+      corner, Point(periods_across, periods_down), columns, rows, step,
+      [&](const simd::SampleGrid& grid, size_t first) {
+        if (step == 1) return ops_.sample(pixels_of(channel), grid, values + first);
+        if (ops_.sample_means(pixels_of(channel), grid, values + first)) return;
+        float* fine = per_thread<Buffer<float>>([] {}).reserve(4 * size_t(columns) * grid.rows);
+        ops_.sample(pixels_of(channel), split(grid, step), fine);
+        ops_.shrink(fine, step, step, columns, grid.rows, values + first);
+      });
 }
 
 // Gives how many samples show. It leaves `shown` alone if that is all of them, or none.

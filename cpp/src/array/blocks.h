@@ -41,8 +41,9 @@ class BlockLayout {
   int samples() const { return columns * rows; }
   int padded_samples() const { return round_up(samples(), simd::kPadding); }
   int elements() const { return samples() / 4; }
-  // The blocks must not outlive this. Each is sampled where the pattern really lies. `with_rim` also shows the samples at the
-  // frame's rim that are too distorted to compare, for learning what to expect there.
+  // The blocks must not outlive this. Each is sampled where the pattern really lies. `with_rim`
+  // also shows the samples at the frame's rim that are too distorted to compare, for learning what
+  // to expect there.
   SampledBlocks sample(Section section, const ImageView& channel, bool with_rim = false) const;
 
   static constexpr int kKinds = 9, kInner = 4;

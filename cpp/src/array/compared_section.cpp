@@ -65,8 +65,8 @@ std::string ComparedSection::drift() const {
 }
 
 // NaN beyond the frame.
-void ComparedSection::pick(int channel, const float* values, int per_element, const Block& block, int halo,
-                           int side_halo, float* plane) const {
+void ComparedSection::pick(int channel, const float* values, int per_element, const Block& block,
+                           int halo, int side_halo, float* plane) const {
   const Box& compared = section_.compared;
   const int first = block.left - side_halo, end = block.left + block.padded_columns + side_halo;
   const int x0 = std::max(first, 0), x1 = std::min(end, divide_up(compared.x1, 2));
@@ -75,7 +75,8 @@ void ComparedSection::pick(int channel, const float* values, int per_element, co
     const int row = block.top + y - section_.top / 2;
     const bool inside = 2 * row >= compared.y0 && 2 * row < compared.y1;
     if (!inside || x0 > first || x1 < end) std::fill_n(out, end - first, NAN);
-    if (inside && values) maps_[channel].pick(ops_, values, per_element, x0, x1, row, out + x0 - first);
+    if (inside && values)
+      maps_[channel].pick(ops_, values, per_element, x0, x1, row, out + x0 - first);
     if (inside && !values) std::fill(out + x0 - first, out + x1 - first, 0.f);
   }
 }
@@ -123,8 +124,8 @@ float ComparedSection::fringe_deviation(int channel, int x, int y) const {
       middle, {-inwards(area.x1 - 2 * x - 2), -inwards(area.y1 - 2 * y - 2), inwards(2 * x) + 1,
                inwards(2 * y) + 1});
   const float noise = comparison.noise(middle);
-  const float slack = kRangeSlack * (high - low) + kLightSlack * std::abs(high) +
-                      kNoiseSlack * noise;
+  const float slack =
+      kRangeSlack * (high - low) + kLightSlack * std::abs(high) + kNoiseSlack * noise;
   const Box pixels = Box{2 * x, 2 * y, 2 * x + 2, 2 * y + 2}.clipped(section_.guide.area());
   float sum = 0;
   int count = 0;

@@ -41,8 +41,9 @@ EdgeMatcher::EdgeMatcher(const Pattern& pattern)
       std::vector<int> steps;
       for (int k = 0; k < kPerAxis; ++k) {
         const double share = (k + std::fmod(0.5 + k * stagger, 1)) / kPerAxis;
-        steps.push_back(static_cast<int>(
-            std::lower_bound(energy.begin(), energy.end(), energy.back() * share) - energy.begin()));
+        steps.push_back(
+            static_cast<int>(std::lower_bound(energy.begin(), energy.end(), energy.back() * share) -
+                             energy.begin()));
       }
       return steps;
     };
@@ -52,7 +53,8 @@ EdgeMatcher::EdgeMatcher(const Pattern& pattern)
     std::set<int> places;
     for (const int step : steps) places.insert(step % (axis ? rows : columns));
     if (pattern.staggers_probes && places.size() <= 2) steps = spread(kGolden);
-    for (const int step : steps) probes_.push_back(make_probe(pattern, place(index_of(step)), axis));
+    for (const int step : steps)
+      probes_.push_back(make_probe(pattern, place(index_of(step)), axis));
   }
 }
 

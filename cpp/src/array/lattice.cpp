@@ -70,8 +70,8 @@ Lattice::Lattice(const FieldReader& fields)
       min_match_(fields.number("min_match", 0, 1)),
       tolerance_px_(std::max(0.5, pattern_.pitch.minCoeff() / 20)) {}
 
-void Lattice::survey(const EdgeMatcher& matcher, const Frame& frame, const Warp& warp, const Point& first, const Point& last,
-                     int side, Survey& found) const {
+void Lattice::survey(const EdgeMatcher& matcher, const Frame& frame, const Warp& warp,
+                     const Point& first, const Point& last, int side, Survey& found) const {
   std::vector<std::optional<EdgeMatcher::Match>> nodes(side * side);
   parallel_for(side * side, [&](int node) {
     const Point share = Point(node % side, node / side) / (side - 1);

@@ -37,8 +37,8 @@ class Lattice {
     std::vector<double> qualities;
     int tried = 0;
   };
-  void survey(const EdgeMatcher& matcher, const Frame& frame, const Warp& warp, const Point& first, const Point& last, int side,
-              Survey& found) const;
+  void survey(const EdgeMatcher& matcher, const Frame& frame, const Warp& warp, const Point& first,
+              const Point& last, int side, Survey& found) const;
   static double usual_miss(const Warp& warp, const Survey& found, double share);
   Registration grow_from(const Frame& frame, const Point& seed) const;
   std::string implausible(const Frame& frame, const Warp& warp) const;

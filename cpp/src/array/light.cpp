@@ -104,7 +104,7 @@ LightModel::LightModel(const FieldReader& fields, const BlockLayout& layout)
 }
 
 void LightModel::gains(const Light& light, const SampledBlocks& blocks, int block,
-                  float* out) const {
+                       float* out) const {
   // Between the corners of what lies within the frame, where the fit holds.
   const Point start = blocks.pixel(block, {0, 0}), size = blocks.pixel(block, {1, 1}) - start;
   constexpr double kLeastSpan = 0.1;
@@ -141,8 +141,12 @@ std::optional<LightModel::Reading> LightModel::read_block(const SampledBlocks& b
   if (!(energy > kRounding * squares && own > kRounding * own_squares)) return std::nullopt;
   const double product = products - pattern * mean;
   const Point centroid = Point(moment_x, moment_y) / std::max(pattern + middle_ * count, 1e-6);
-  return Reading{block,           blocks.pixel(block, centroid), count / layout_.samples(),
-                 middle_ + mean,  middle_ + level,               product / energy,
+  return Reading{block,
+                 blocks.pixel(block, centroid),
+                 count / layout_.samples(),
+                 middle_ + mean,
+                 middle_ + level,
+                 product / energy,
                  product / std::sqrt(own * energy)};
 }
 

@@ -59,7 +59,7 @@ class LightModel {
   float middle_;  // the pattern's mean
   // Padded. The pattern less its mean; that squared; and the pattern times each sample's place.
   Eigen::Array<float, Eigen::Dynamic, simd::kLightPlanes> planes_;
-  Eigen::ArrayX2f places_;  // padded: each sample's column and row
+  Eigen::ArrayX2f places_;        // padded: each sample's column and row
   Point frame_;                   // that the shape was learned on
   Light::Shape shape_, spreads_;  // the quartic's terms, and their deviations between good images
   double scatter_;

@@ -94,15 +94,24 @@ void LocalFeatures::add_block(int block, Explained& out) const {
   const int count = model.padded_samples(), shown_count = out.blocks.shown_counts[block];
   float* gains = per_thread<Buffer<float>>([] {}).reserve(6 * count + simd::kOverrun);
   const auto scratch = [&](int index) { return gains + index * count; };
-  const simd::BlockWork work{count,        out.blocks.shown(block), gains,
-                             model.mean(), out.light.common.data(), float(out.light.offset),
-                             out.blocks.values(block), scratch(1), scratch(2), scratch(3),
-                             scratch(4),   scratch(5)};
+  const simd::BlockWork work{count,
+                             out.blocks.shown(block),
+                             gains,
+                             model.mean(),
+                             out.light.common.data(),
+                             float(out.light.offset),
+                             out.blocks.values(block),
+                             scratch(1),
+                             scratch(2),
+                             scratch(3),
+                             scratch(4),
+                             scratch(5)};
   light_.gains(out.light, out.blocks, block, gains);
   const auto gain = static_cast<float>(out.light.gain);
   // Nothing was learned of how far past white a place lies, so in less light it may end anywhere.
   const float saturated = white_ * std::min(kNearlyWhite, (1 - kGainError) * gain);
-  const float cut_off = ops_.differ(work, {kNearlyWhite * white_, saturated, kBright * white_, gain});
+  const float cut_off =
+      ops_.differ(work, {kNearlyWhite * white_, saturated, kBright * white_, gain});
   for (size_t k = 0; k < out.light.unrest.size(); ++k) {
     work.differences[k] /=
         std::max(out.light.unrest[k] / std::max(model.noise(int(k)), 1e-6f), 1.f);
@@ -113,7 +122,8 @@ void LocalFeatures::add_block(int block, Explained& out) const {
   const float due = std::max(totals.due, kLeastForTone * layout_.samples() / level_scale_);
   out.tones[block] = (totals.explained + cut_off) / (due * tone_tolerances_.of(out.blocks, block));
 
-  const float scale = 1 / std::clamp(roughness(totals, shown_count), kLeastRoughness, kMostRoughness);
+  const float scale =
+      1 / std::clamp(roughness(totals, shown_count), kLeastRoughness, kMostRoughness);
   const int width = layout_.columns / 2, height = layout_.rows / 2, across = out.blocks.across;
   ops_.add_elements(work, width, height, scale, level_scale_,
                     out.planes.at(block % across * width, block / across * height));
@@ -128,9 +138,12 @@ Explained LocalFeatures::explain(const Section& section, const ImageView& channe
   const int columns = blocks.raster.columns, rows = blocks.raster.rows, count = blocks.count();
   const size_t elements = size_t(columns) * rows;
   Light light = light_.fit(blocks);
-  Explained found{std::move(blocks),         std::move(light),
-                  Planes(columns, rows, plane_memory_),     residual_memory_.lend(elements * layout_.step * layout_.step),
-                  std::vector<float>(count), std::vector<float>(count),
+  Explained found{std::move(blocks),
+                  std::move(light),
+                  Planes(columns, rows, plane_memory_),
+                  residual_memory_.lend(elements * layout_.step * layout_.step),
+                  std::vector<float>(count),
+                  std::vector<float>(count),
                   std::vector<float>(count)};
   parallel_for(count, [&](int block) { add_block(block, found); });
   found.usual_brightness = usual_brightness(found.planes, columns, rows);
@@ -140,8 +153,8 @@ Explained LocalFeatures::explain(const Section& section, const ImageView& channe
 FeatureRow LocalFeatures::row(const Explained& explained, int y) const {
   const int columns = explained.blocks.raster.columns;
   const ptrdiff_t stride = round_up(columns, simd::kPadding) + simd::kPadding;
-  float* features = per_thread<Buffer<float>>([] {}).reserve(
-      (kFeatureCount + simd::kFeatureScratch) * stride);
+  float* features =
+      per_thread<Buffer<float>>([] {}).reserve((kFeatureCount + simd::kFeatureScratch) * stride);
   ops_.features(explained.planes.at(0, y), columns, explained.usual_brightness, features, stride);
   return {features, stride};
 }

@@ -21,7 +21,8 @@ class LocalComparison : public Comparison {
     for (int x = 0; x < 2 * raster.columns; ++x)
       columns_.push_back(offsets(x / layout_.columns, x % layout_.columns));
     for (int y = 0; y < 2 * raster.rows; ++y)
-      rows_.push_back(offsets(y / layout_.rows * blocks.across, y % layout_.rows * layout_.columns));
+      rows_.push_back(
+          offsets(y / layout_.rows * blocks.across, y % layout_.rows * layout_.columns));
   }
 
   Residuals residuals() const override {
@@ -64,7 +65,9 @@ class LocalComparison : public Comparison {
       float right, down;
       const int x = between(first.x() + k * step.x(), 2 * raster.columns, right);
       const int y = between(first.y() + k * step.y(), 2 * raster.rows, down);
-      const auto along = [&](int row) { return at(x, row) + right * (at(x + 1, row) - at(x, row)); };
+      const auto along = [&](int row) {
+        return at(x, row) + right * (at(x + 1, row) - at(x, row));
+      };
       out[k] = along(y) + down * (along(y + 1) - along(y));
     }
     return true;
@@ -106,7 +109,9 @@ class LocalComparison : public Comparison {
   int row_of(const Point& place) const {
     return std::clamp(static_cast<int>(2 * place.y()), 0, 2 * raster.rows - 1);
   }
-  float at(int x, int y) const { return explained.blocks.samples[columns_[x].value + rows_[y].value]; }
+  float at(int x, int y) const {
+    return explained.blocks.samples[columns_[x].value + rows_[y].value];
+  }
 
   std::vector<Offsets> columns_, rows_;
   const LocalFeatures& features_;
@@ -151,10 +156,12 @@ std::unique_ptr<Comparison> LocalScorer::compare(const Section& section,
   parallel_for(divide_up(raster.rows, kTaskRows), [&](int task) {
     for (int y = task * kTaskRows; y < std::min((task + 1) * kTaskRows, raster.rows); ++y) {
       const float* shown = explained.planes.row(simd::kShown, y);
-      if (std::all_of(shown, shown + raster.columns, [](float count) { return count == 0; })) continue;
+      if (std::all_of(shown, shown + raster.columns, [](float count) { return count == 0; }))
+        continue;
       const FeatureRow row = features_.row(explained, y);
       ops_.score(row.first, row.stride, shown, &blocks[size_t(y / height) * across], across, width,
-                 y % height * width, padded, score_scale_, &found->scores[size_t(y) * raster.columns]);
+                 y % height * width, padded, score_scale_,
+                 &found->scores[size_t(y) * raster.columns]);
     }
   });
   if (!found->drift.empty()) found->discount_drift();

@@ -151,7 +151,8 @@ void Panel::add_expected(Crop& crop) const {
       crop.expected.resize(crop.pixels.size());
       uint16_t* out = &crop.expected[size_t(row) * crop.width * crop.channels + channel];
       for (int x = 0; x < crop.width; ++x)
-        out[x * crop.channels] = static_cast<uint16_t>(std::min(std::max(0.f, values[x]), white) + 0.5f);
+        out[x * crop.channels] =
+            static_cast<uint16_t>(std::min(std::max(0.f, values[x]), white) + 0.5f);
     }
   }
 }

@@ -65,8 +65,8 @@ std::unique_ptr<Comparison> PaperScorer::compare(const Section& section,
       if (const auto& [middles, scales] = ranges_[index]; middles.size()) {
         const auto pixels = Eigen::ArrayX<uint8_t>::Map(&cells.pixels[size_t(k) * kDims], kDims);
         const Eigen::Array<float, kDims, 1> values = pixels.cast<float>();
-        const double beyond = ((values - middles).abs() * scales).maxCoeff() /
-                              (cells.shown[k] < 1 ? kCutSlack : 1);
+        const double beyond =
+            ((values - middles).abs() * scales).maxCoeff() / (cells.shown[k] < 1 ? kCutSlack : 1);
         if (beyond > 1) relative = std::max(relative, beyond);
       }
       float& score =

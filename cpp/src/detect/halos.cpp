@@ -97,9 +97,11 @@ void discount(const Options& options, Region& region) {
   constexpr double kPointRegion = 2, kSpeckBody = 0.6;
   constexpr double kLeastShare = 0.15;
   const Box bins = bounds_of(region);
-  // Bins at the frame's border count for their mirror images too, and the region is that much larger.
+  // Bins at the frame's border count for their mirror images too, and the region is that much
+  // larger.
   double mirrored = 1;
-  for (const SpotBin& bin : region) mirrored = std::max(mirrored, bin.area_share * options.area / 4);
+  for (const SpotBin& bin : region)
+    mirrored = std::max(mirrored, bin.area_share * options.area / 4);
   const double length = 2 * std::max(bins.width(), bins.height()) * std::sqrt(mirrored);
   double share = length / (kPointRegion * options.halo_px) - 1;
   if (share < 1) share = std::max(share, body_length(region) / (kSpeckBody * options.halo_px) - 1);

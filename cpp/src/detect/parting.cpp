@@ -33,7 +33,8 @@ void look_along(int SpotBin::* axis, const Region& region, int first, int count,
   std::vector<Slice> slices(count), onwards(count + 1);
   for (const SpotBin& bin : region) {
     Slice& slice = slices[bin.*axis - first];
-    slice = slice + Slice{{bin.x, bin.y, bin.x + 1, bin.y + 1}, std::abs(bin.strength), bin.area_share};
+    slice =
+        slice + Slice{{bin.x, bin.y, bin.x + 1, bin.y + 1}, std::abs(bin.strength), bin.area_share};
   }
   for (int k = count; k--;) onwards[k] = slices[k] + onwards[k + 1];
   Slice before;

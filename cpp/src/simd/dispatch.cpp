@@ -12,18 +12,18 @@
 #include <sys/auxv.h>
 #endif
 
-#define FLAWLINE_DECLARE_LEVEL(name)                                               \
-  namespace name {                                                                 \
-  extern const DistanceOps kDistanceOps[3];                                        \
-  extern const KernelOps kKernelOps;                                               \
-  extern const SmoOps kSmoOps;                                                     \
-  extern const SamplingOps kSamplingOps;                                           \
-  extern const ResidualOps kResidualOps;                                           \
-  extern const LocalOps kLocalOps; \
-  extern const SurfaceOps kSurfaceOps;                                             \
-  extern const DetectOps kDetectOps;                                               \
-  constexpr Level kLevel{#name,         kDistanceOps,  &kKernelOps,  &kSmoOps,     \
-                         &kSamplingOps, &kResidualOps, &kLocalOps, &kSurfaceOps, &kDetectOps}; \
+#define FLAWLINE_DECLARE_LEVEL(name)                                                           \
+  namespace name {                                                                             \
+  extern const DistanceOps kDistanceOps[3];                                                    \
+  extern const KernelOps kKernelOps;                                                           \
+  extern const SmoOps kSmoOps;                                                                 \
+  extern const SamplingOps kSamplingOps;                                                       \
+  extern const ResidualOps kResidualOps;                                                       \
+  extern const LocalOps kLocalOps;                                                             \
+  extern const SurfaceOps kSurfaceOps;                                                         \
+  extern const DetectOps kDetectOps;                                                           \
+  constexpr Level kLevel{#name,         kDistanceOps, &kKernelOps,  &kSmoOps,   &kSamplingOps, \
+                         &kResidualOps, &kLocalOps,   &kSurfaceOps, &kDetectOps};              \
   }
 
 namespace flawline::simd {

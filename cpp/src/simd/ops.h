@@ -104,7 +104,8 @@ struct ResidualOps {
   void (*project)(const float* directions, const float* values, int count, float* out);
   // out[k][l] = the sum of weights * directions[k] * directions[l]; quick where weights are 0.
   void (*gram)(const float* directions, const float* weights, int count, float* out);
-  // With fitted = amounts . directions: explained = fitted * noise, and residual = (values - fitted)
+  // With fitted = amounts . directions: explained = fitted * noise, and residual = (values -
+  // fitted)
   // * shown. Gives the size of the largest residual.
   float (*subtract)(const float* directions, const float* amounts, const float* values,
                     const float* noise, const float* shown, int count, float* explained,

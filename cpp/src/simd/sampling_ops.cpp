@@ -225,7 +225,9 @@ void sample_piece(const uint8_t* pixels, ptrdiff_t stride, const Piece piece, fl
       const float level = levels[row] + slopes[row] * i;
       const int top = static_cast<int>(level + lowest);
       const uint8_t* taps = pixels + top * stride + (lefts[row] + i) * sizeof(Pixel);
-      const auto tap = [&](int k) { return load(reinterpret_cast<const Pixel*>(taps + k * stride)); };
+      const auto tap = [&](int k) {
+        return load(reinterpret_cast<const Pixel*>(taps + k * stride));
+      };
       store(lines[row] + i, between_taps<Spans>(pmadd(lanes, all(slopes[row]), all(level - top)),
                                                 [&](int k) { return padd(tap(k), tap(k + 1)); }));
     }
@@ -270,7 +272,8 @@ void sample_means_at(const Pixels& image, const SampleGrid& grid, int column, in
   bool inside = true;
   for (int axis = 0; axis < 2; ++axis) {
     const auto at = [&](int u, int v) {
-      return grid.origin[axis] + u * grid.across[axis] + v * (grid.down[axis] + u * grid.twist[axis]);
+      return grid.origin[axis] + u * grid.across[axis] +
+             v * (grid.down[axis] + u * grid.twist[axis]);
     };
     const int right = column + piece.columns - 1, bottom = row + piece.rows - 1;
     const double a = at(column, row), b = at(right, row), c = at(column, bottom),
@@ -313,8 +316,9 @@ bool sample_means(const Pixels& image, const SampleGrid& grid, float* out) {
   }
   for (int row = 0; row < grid.rows; row += kPieceRows) {
     for (int column = 0; column < grid.columns; column += kPieceColumns) {
-      (image.bits == 8 ? sample_means_at<uint8_t> : sample_means_at<uint16_t>)(
-          image, grid, column, row, spans_for(steepest), out + size_t(row) * grid.columns + column);
+      (image.bits == 8 ? sample_means_at<uint8_t>
+                       : sample_means_at<uint16_t>)(image, grid, column, row, spans_for(steepest),
+                                                    out + size_t(row) * grid.columns + column);
     }
   }
   return true;
@@ -326,8 +330,8 @@ void depths(const Pixels& image, const SampleGrid& grid, float* out) {
     for (int i = 0; i < grid.columns; i += kLanes) {
       const auto along = [&](int axis) {
         const double start = grid.origin[axis] + row * grid.down[axis];
-        const Floats moved = pmul(plset<Floats>(float(i)),
-                                  all(float(grid.across[axis] + row * grid.twist[axis])));
+        const Floats moved =
+            pmul(plset<Floats>(float(i)), all(float(grid.across[axis] + row * grid.twist[axis])));
         return pmin(padd(all(float(start)), moved), psub(all(float(last[axis] - start)), moved));
       };
       store_some(out + i, pmin(along(0), along(1)), grid.columns - i);

@@ -27,7 +27,7 @@ class _Tail(NamedTuple):
 
 
 _TAILS = {
-    "spot": _Tail(REGIONS["extent"], 1.5, 1.4, 0.1),
+    "spot": _Tail(REGIONS["extent"], 1.5, 1.4, 0.46),  # its step is in deviations
     "line": _Tail(8, 64, 2, 10),
     "area": _Tail(1, 200, 5, 10),
 }
@@ -91,7 +91,8 @@ def calibrate(
     """
     spots, lines, areas = candidates.evidence.T
     alarms = rate * images / len(_TAILS)
-    spot = _threshold(spots, _TAILS["spot"], alarms, repeats, _MOST_SPOT_STEP / unit)
+    spot_tail = _TAILS["spot"]._replace(noise_step=_TAILS["spot"].noise_step / unit)
+    spot = _threshold(spots, spot_tail, alarms, repeats, _MOST_SPOT_STEP / unit)
     area = max(_threshold(areas, _TAILS["area"], alarms, repeats), _usual_area(areas, images))
     # The pattern's own edges leave traces along the axes, which must not hide a slanted scratch.
     axes = (0, 1, _ASLANT)
