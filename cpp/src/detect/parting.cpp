@@ -9,7 +9,7 @@ namespace {
 // A seam has at most this share of the response of an average slice on its heavier side. So a band
 // that runs aslant stays whole, though its box is mostly good too.
 constexpr double kSeamShare = 0.5;
-constexpr double kLeastSaved = 0.1;  // of the region's box
+constexpr double kLeastSaved = 0.07;  // of the region's box
 
 // One or more neighbouring rows, or columns.
 struct Slice {

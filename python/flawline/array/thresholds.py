@@ -33,6 +33,7 @@ _TAILS = {
 }
 _ASLANT = -1
 _LEAST_FOR_FIT = 8
+_LEAST_SHOWN_SPOT = 1.25  # white noise reaches this in one image of about thirty
 _MOST_USUAL_AREA = 260  # pixels; more would excuse a faint scratch of 30 px
 _MOST_SPOT_STEP = 1.4  # deviations. Where the tail is longer, the images are dirty and not noisy.
 
@@ -103,7 +104,11 @@ def calibrate(
         ]
     )
     by_axis = by_axis.clip(line := float(by_axis[_ASLANT]))
+    others = np.maximum(lines / by_axis[candidates.axes], areas / area)
+    # Where the images are enough to show the rate, spots get the alarms that the others left.
+    if 0 < (left := int(rate * images) - np.count_nonzero(others > 1)) <= len(spots):
+        spot = min(spot, max(float(np.sort(spots)[-left]), _LEAST_SHOWN_SPOT))
     # Inside an area a spot has to be as plain as outside one.
     thresholds = {"spot": spot, "line": line, "area": area, "nested_least": spot * unit}
-    scores = np.max([spots / spot, lines / by_axis[candidates.axes], areas / area], axis=0)
+    scores = np.maximum(spots / spot, others)
     return nested("thresholds", thresholds) | {"axis_lines": by_axis[:2] / line}, scores
