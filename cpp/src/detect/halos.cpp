@@ -97,12 +97,11 @@ void discount(const Options& options, Region& region) {
   constexpr double kPointRegion = 2, kSpeckBody = 0.6;
   constexpr double kLeastShare = 0.15;
   const Box bins = bounds_of(region);
-  // Bins at the frame's border count for their mirror images too, and the region is that much
-  // larger.
-  double mirrored = 1;
-  for (const SpotBin& bin : region)
-    mirrored = std::max(mirrored, bin.area_share * options.area / 4);
-  const double length = 2 * std::max(bins.width(), bins.height()) * std::sqrt(mirrored);
+  // A bin counts twice on a side of the frame, and four times in a corner. A corner hides how long
+  // the region is either way, so there it is taken to go on as far again.
+  double stretch = 1;
+  for (const SpotBin& bin : region) stretch = std::max(stretch, bin.area_share * options.area / 8);
+  const double length = 2 * std::max(bins.width(), bins.height()) * stretch;
   double share = length / (kPointRegion * options.halo_px) - 1;
   if (share < 1) share = std::max(share, body_length(region) / (kSpeckBody * options.halo_px) - 1);
   for (SpotBin& bin : region) bin.area_share *= float(std::clamp(share, kLeastShare, 1.0));

@@ -18,7 +18,7 @@ _LEAST_MARK_SHARE, _MOST_MARKED = 0.004, 0.3
 _QUIETEST, _MOST_SAMPLES = 0.6, 0.8
 _LEAST_FOR_MEDIAN = 8
 # A block's say in the directions is this power of how much of it shows, against the wholer ones.
-_CUT_POWER, _WHOLE_QUANTILE = 20, 0.75
+_CUT_POWER, _WHOLE_QUANTILE = 8, 0.75
 _SPARE_DIRECTIONS = 8
 _MOST_OF_ONE_BLOCK = 0.5  # of a direction's variance
 
