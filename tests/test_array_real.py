@@ -8,6 +8,7 @@ import pytest
 import flawline as fl
 import micrographs
 from flawline.cli import main
+from flawline.evaluation.matching import match
 from flawline.io.boxes import box_mask, read_boxes
 
 
@@ -108,8 +109,8 @@ def test_faint_marks_at_the_border_of_solar_panels_are_found(data):
     recipe = fl.ArrayInspector.learn(paths[::2], [box_mask(one, (600, 600)) for one in boxes[::2]])
     # A hot spot that the corner cuts, and three scratches, each the only defect of its panel.
     for index in (309, 89, 262, 316):
-        ((_, (x0, y0, x1, y1)),) = boxes[index]
-        assert holds(recipe.inspect(paths[index]), (x0 + x1) // 2, (y0 + y1) // 2)
+        (label,) = boxes[index]
+        assert match(recipe.inspect(paths[index]), [label.box]).label_scores[0] >= 1
 
 
 @pytest.mark.parametrize(("name", "outside"), [("tft", (500, 1060)), ("filter", (900, 300))])

@@ -13,7 +13,8 @@ constexpr float kPlain = 16;
 constexpr float kCoreShare = 0.2f, kLeastCore = 4, kMostCore = 12;
 // Of the halo. This much is kept round a core, so that its crumbs stay one defect.
 constexpr double kKeptShare = 0.2;
-constexpr double kPartHalos = 3.2;  // a narrower part of an area is a lobe of it, and no area itself
+constexpr double kPartHalos =
+    3.2;  // a narrower part of an area is a lobe of it, and no area itself
 
 float own_deviations(const SpotBin& bin) { return 2 * std::abs(bin.mean()) / bin.noise; }
 
