@@ -79,6 +79,7 @@ class Lattice:
     def __init__(self, fields: _Fields, /) -> None: ...
     def find(self, image: np.ndarray, ignore: _Mask, /) -> Registration: ...
     def render(self, warp: Warp, width: int, height: int, step: int, /) -> np.ndarray: ...
+    def follow(self, warp: Warp, image: np.ndarray, ignore: _Mask, /) -> Warp: ...
     def sample_periods(
         self, warp: Warp, image: np.ndarray, ignore: _Mask, most: int, /
     ) -> np.ndarray: ...
@@ -91,7 +92,7 @@ class CellCutter:
 
 COMPONENTS: int
 SHAPE_TERMS: int
-LOCAL_FEATURES: list[tuple[str, int, int]]
+LOCAL_FEATURES: list[tuple[str, int]]
 
 class BlockLayout:
     columns: int

@@ -1,6 +1,7 @@
 #include "array/compared_section.h"
 
 #include "base/per_thread.h"
+#include "base/thread_pool.h"
 
 namespace flawline::array {
 namespace {
@@ -11,6 +12,7 @@ using detect::Block;
 // fringe, are checked one by one against the range of what is expected round them. That is less
 // sensitive, so it counts as inspection only this many bins from a sample that was compared.
 constexpr int kFringeBins = 3;
+constexpr int kRimBins = 2;
 // The range is widened by these shares: of itself, for the filters of cameras and codecs; and of
 // the level, for light that no sample there could show.
 constexpr float kRangeSlack = 0.25f, kLightSlack = 0.03f;
@@ -25,9 +27,9 @@ const inspect::Cause& finely_masked() {
 std::vector<std::unique_ptr<Comparison>> compare(
     const Section& section, const std::vector<ImageView>& channels,
     const std::vector<std::unique_ptr<Scorer>>& scorers) {
-  std::vector<std::unique_ptr<Comparison>> comparisons;
-  for (size_t k = 0; k < channels.size(); ++k)
-    comparisons.push_back(scorers[k]->compare(section, channels[k]));
+  std::vector<std::unique_ptr<Comparison>> comparisons(channels.size());
+  parallel_for(static_cast<int>(channels.size()),
+               [&](int k) { comparisons[k] = scorers[k]->compare(section, channels[k]); });
   return comparisons;
 }
 
@@ -50,13 +52,9 @@ ComparedSection::ComparedSection(const Section& section, std::vector<ImageView> 
     : section_(section),
       channels_(std::move(channels)),
       ops_(*simd.sampling),
-      comparisons_(compare(section, channels_, scorers)),
-      map_(comparisons_[0]->raster, section.compared) {
-  for (const auto& comparison : comparisons_) {
-    require<RecipeError>(comparison->scores.size() == comparisons_[0]->scores.size() &&
-                             comparison->raster.columns == comparisons_[0]->raster.columns,
-                         "the recipe's channels are not cut alike");
-  }
+      comparisons_(compare(section, channels_, scorers)) {
+  for (const auto& comparison : comparisons_)
+    maps_.emplace_back(comparison->raster, section.compared);
 }
 
 std::string ComparedSection::drift() const {
@@ -67,8 +65,8 @@ std::string ComparedSection::drift() const {
 }
 
 // NaN beyond the frame.
-void ComparedSection::pick(const float* values, int per_element, const Block& block, int halo,
-                           int side_halo, float* plane) const {
+void ComparedSection::pick(int channel, const float* values, int per_element, const Block& block,
+                           int halo, int side_halo, float* plane) const {
   const Box& compared = section_.compared;
   const int first = block.left - side_halo, end = block.left + block.padded_columns + side_halo;
   const int x0 = std::max(first, 0), x1 = std::min(end, divide_up(compared.x1, 2));
@@ -77,7 +75,8 @@ void ComparedSection::pick(const float* values, int per_element, const Block& bl
     const int row = block.top + y - section_.top / 2;
     const bool inside = 2 * row >= compared.y0 && 2 * row < compared.y1;
     if (!inside || x0 > first || x1 < end) std::fill_n(out, end - first, NAN);
-    if (inside && values) map_.pick(ops_, values, per_element, x0, x1, row, out + x0 - first);
+    if (inside && values)
+      maps_[channel].pick(ops_, values, per_element, x0, x1, row, out + x0 - first);
     if (inside && !values) std::fill(out + x0 - first, out + x1 - first, 0.f);
   }
 }
@@ -115,18 +114,18 @@ std::vector<ComparedSection::Bin> ComparedSection::fringe_of(const Block& block)
 float ComparedSection::fringe_deviation(int channel, int x, int y) const {
   const Comparison& comparison = *comparisons_[channel];
   y -= section_.top / 2;
-  const Point middle = map_(x, y);
+  const Point middle = maps_[channel](x, y);
   // Two pixels to each side, in samples, of which an element has two.
   const int reach = 2 / comparison.residuals().per_element;
-  float low = HUGE_VALF, high = -HUGE_VALF;
-  for (int v = -reach; v <= reach; ++v) {
-    for (int u = -reach; u <= reach; ++u) {
-      const float value = comparison.expected(middle + Point(u, v) / 2);
-      low = std::min(low, value), high = std::max(high, value);
-    }
-  }
-  const float slack = kRangeSlack * (high - low) + kLightSlack * std::abs(high) +
-                      kNoiseSlack * comparison.noise(middle);
+  // What lies just within the frame may go on to its rim, as the dark edge of a part does.
+  const Box area = section_.guide.area();
+  const auto inwards = [&](int px) { return px < 2 * kRimBins ? 2 * reach : reach; };
+  const auto [low, high] = comparison.expected_range(
+      middle, {-inwards(area.x1 - 2 * x - 2), -inwards(area.y1 - 2 * y - 2), inwards(2 * x) + 1,
+               inwards(2 * y) + 1});
+  const float noise = comparison.noise(middle);
+  const float slack =
+      kRangeSlack * (high - low) + kLightSlack * std::abs(high) + kNoiseSlack * noise;
   const Box pixels = Box{2 * x, 2 * y, 2 * x + 2, 2 * y + 2}.clipped(section_.guide.area());
   float sum = 0;
   int count = 0;
@@ -137,7 +136,7 @@ float ComparedSection::fringe_deviation(int channel, int x, int y) const {
       sum += value - std::min(std::max(value, low - slack), high + slack), ++count;
     }
   }
-  const float deviation = sum / (2 * std::sqrt(float(count)) * comparison.noise(middle));
+  const float deviation = sum / (2 * std::sqrt(float(count)) * noise);
   return std::isfinite(deviation) ? deviation : 0;
 }
 
@@ -148,10 +147,10 @@ void ComparedSection::expect(Block& block, inspect::BlockStatuses& statuses) con
   for (int channel = 0; channel < block.channels; ++channel) {
     const Comparison& comparison = *comparisons_[channel];
     const Comparison::Residuals residuals = comparison.residuals();
-    pick(residuals.values, residuals.per_element, block, Block::kHalo, Block::kSideHalo,
+    pick(channel, residuals.values, residuals.per_element, block, Block::kHalo, Block::kSideHalo,
          block.deviations(channel));
     float* scores = channel ? per_thread<Buffer<float>>([] {}).reserve(Block::kPlane) : response;
-    pick(comparison.scores.data(), 1, block, 0, 0, scores);
+    pick(channel, comparison.scores.data(), 1, block, 0, 0, scores);
     for (int y = 0; channel && y < block.rows; ++y) {
       for (int k = Block::index(0, y), end = k + block.columns; k < end; ++k)
         response[k] = std::max(response[k], scores[k]);
@@ -184,11 +183,25 @@ void ComparedSection::expect(Block& block, inspect::BlockStatuses& statuses) con
 }
 
 float ComparedSection::noise(int channel, int x, int y) const {
-  return comparisons_[channel]->noise(map_(x, y - section_.top / 2));
+  return comparisons_[channel]->noise(maps_[channel](x, y - section_.top / 2));
 }
 
 float ComparedSection::expected(int channel, int x, int y) const {
-  return comparisons_[channel]->expected(map_(x, y - section_.top / 2));
+  return comparisons_[channel]->expected(maps_[channel](x, y - section_.top / 2));
+}
+
+bool ComparedSection::draw(int channel, int x, int y, int step, int count, float* out) const {
+  constexpr int kStraightPx = 128;  // as far as the map is from one node to the next
+  const auto place = [&](int k) {
+    return maps_[channel]((x + k * step - 0.5) / 2, (y - section_.top - 0.5) / 2);
+  };
+  for (int first = 0, run = divide_up(kStraightPx, step); first < count; first += run) {
+    const int length = std::min(run, count - first);
+    const Point from = place(first);
+    const Point by = (place(first + length - 1) - from) / std::max(length - 1, 1);
+    if (!comparisons_[channel]->draw(from, by, length, out + first)) return false;
+  }
+  return true;
 }
 
 }  // namespace flawline::array

@@ -24,11 +24,13 @@ class ComparedSection {
   float noise(int channel, int x, int y) const;
   // NaN if the method has no picture of a good part.
   float expected(int channel, int x, int y) const;
+  // The same for every `step`-th pixel of a row, or false.
+  bool draw(int channel, int x, int y, int step, int count, float* out) const;
 
  private:
   using Bin = std::pair<int, int>;  // x and y in a block
 
-  void pick(const float* values, int per_element, const detect::Block& block, int halo,
+  void pick(int channel, const float* values, int per_element, const detect::Block& block, int halo,
             int side_halo, float* plane) const;
   void mark_masked(const detect::Block& block, float* plane) const;
   std::vector<Bin> fringe_of(const detect::Block& block) const;
@@ -38,7 +40,7 @@ class ComparedSection {
   std::vector<ImageView> channels_;
   const simd::SamplingOps& ops_;
   std::vector<std::unique_ptr<Comparison>> comparisons_;
-  BinMap map_;
+  std::vector<BinMap> maps_;
 };
 
 }  // namespace flawline::array

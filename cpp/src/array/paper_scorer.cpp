@@ -13,6 +13,8 @@ constexpr float kBareContrast = 0.4f;
 constexpr double kDriftedShare = 0.3, kNearlyAll = 0.9;
 constexpr float kFaintScore = 2.5f, kAboveDrift = 3;
 constexpr double kAllFlagged = 0.85;
+// Times the range of a pixel, in a cell that is cut: filters distort an edge at the frame's rim.
+constexpr double kCutSlack = 1.8;
 
 // What the detectors' scores are to be divided by: 1, unless they show drift.
 float drift_in(std::vector<float> scores) {
@@ -32,6 +34,13 @@ PaperScorer::PaperScorer(const FieldReader& fields, const Point& pitch) : cutter
     require<RecipeError>(
         detector.dims() == CellCutter::kDims && typical_scores_.back() > detector.threshold(),
         "a detector in the recipe does not fit its cells");
+    Ranges& ranges = ranges_.emplace_back();
+    if (!region.has("middles")) continue;
+    const auto read = [&](const char* name, double least) -> Eigen::ArrayXf {
+      const auto values = region.floats(name, {CellCutter::kDims}, least, 1e6);
+      return Eigen::ArrayXf::Map(values.data(), CellCutter::kDims);
+    };
+    ranges = {read("middles", 0), read("reaches", 1).inverse()};
   }
 }
 
@@ -52,7 +61,14 @@ std::unique_ptr<Comparison> PaperScorer::compare(const Section& section,
     detectors_[index].score({cells.pixels.data(), count, kDims, kDims}, scores.data());
     const double typical = typical_scores_[index];
     for (int k = 0; k < count; ++k) {
-      const double relative = (typical - scores[k]) / (typical - detectors_[index].threshold());
+      double relative = (typical - scores[k]) / (typical - detectors_[index].threshold());
+      if (const auto& [middles, scales] = ranges_[index]; middles.size()) {
+        const auto pixels = Eigen::ArrayX<uint8_t>::Map(&cells.pixels[size_t(k) * kDims], kDims);
+        const Eigen::Array<float, kDims, 1> values = pixels.cast<float>();
+        const double beyond =
+            ((values - middles).abs() * scales).maxCoeff() / (cells.shown[k] < 1 ? kCutSlack : 1);
+        if (beyond > 1) relative = std::max(relative, beyond);
+      }
       float& score =
           found->scores[size_t(cells.rows[k]) * found->raster.columns + cells.columns[k]];
       // A corner too small to hold a sample has nothing against it.

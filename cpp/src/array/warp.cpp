@@ -83,6 +83,18 @@ simd::SampleGrid Warp::grid(const Point& corner, const Point& size, int columns,
           rows};
 }
 
+// So few that a strip's straight sides do not miss the pattern.
+int Warp::strip_rows(const Point& corner, const Point& size, int rows, int row_px) const {
+  constexpr double kStraightPx = 0.05, kMostStrips = 16;
+  if (!wobble_.offsets.empty()) return Wobble::kStep / 2 / row_px;
+  const Point half(0, size.y() / 2);
+  const Point bulge = (*this)(corner + half) - ((*this)(corner) + (*this)(corner + 2 * half)) / 2;
+  if (!(bulge.norm() > kStraightPx)) return rows;
+  // A bulge falls with the square of the strips. Those that are needed leave a quarter as much.
+  const double strips = std::min(2 * std::sqrt(bulge.norm() / kStraightPx), kMostStrips);
+  return static_cast<int>(std::ceil(rows / std::ceil(strips)));
+}
+
 Box Warp::bounds(const Point& corner, const Point& size) const {
   Eigen::AlignedBox2d area;
   for (const double u : {0.0, size.x()}) {
@@ -107,9 +119,13 @@ Box Warp::periods_in(const Box& pixels) const {
   return enclosing(area);
 }
 
+void Warp::settle() {
+  constexpr double kDistortion = 0.0002;
+  prior_ = terms_, distortion_ = kDistortion;
+}
+
 void Warp::fit(const std::vector<Observation>& observations, double tolerance) {
-  // Prior deviations as shares of the image's half size: of scale and skew, then of distortion.
-  constexpr double kAffine = 0.01, kDistortion = 0.004;
+  constexpr double kAffine = 0.01;  // the prior deviation of scale and skew, as a share
   constexpr double kLeastMiss = 0.1, kMostError = 0.4;  // pixels, of one match
   const double half_size = prior_.middleCols<2>(1).norm();
   // A lens distorts little along a frame's short side.
@@ -124,7 +140,7 @@ void Warp::fit(const std::vector<Observation>& observations, double tolerance) {
         std::clamp(2 * quantile(sorted, 0.5), kLeastMiss, std::max(tolerance / 2, kLeastMiss));
     const double scale = round == 0 ? 4 * tolerance : round == 1 ? tolerance : usual;
     const double match_error = std::min(scale / 2, kMostError);
-    Monomials stiffness = (match_error / (kDistortion * half_size) / sizes.array()).square();
+    Monomials stiffness = (match_error / (distortion_ * half_size) / sizes.array()).square();
     stiffness.segment<2>(1).setConstant(std::pow(match_error / (kAffine * half_size), 2));
     stiffness[0] = 1e-3;
     Terms fitted;

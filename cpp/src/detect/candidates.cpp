@@ -53,7 +53,7 @@ class Finder {
   void add_ridges() {
     for (int channel = 0; block_.has_lines && channel < block_.channels; ++channel) {
       // A line may be bright in one lighting and dark in another, and is traced by its sign.
-      merge_strongest(found_.fragments.ridges, find_ridges(ops_, options_, block_, channel, grey_),
+      merge_strongest(found_.fragments.ridges, ridges_of(channel),
                       [](auto& a, auto& b) { return a.strength * b.strength > 0; });
     }
   }
@@ -71,6 +71,39 @@ class Finder {
     alignas(64) int8_t flags[Block::kColumns];
     ops_.flag_beyond(row, threshold, block_.columns, flags);
     for_each_flag(flags, block_.columns, visit);
+  }
+
+  // In deviations of a bin. An edge that the line only crosses has none a little further on.
+  float edge_error_along(int channel, const RidgePoint& point) const {
+    constexpr double kFurtherBins = 3;
+    constexpr float kNegligible = 0.1f;
+    const bool along_x = std::abs(point.direction.x) > std::abs(point.direction.y);
+    const auto at = [&](double bins) {
+      const int x = point.x + int(std::lround(bins * point.direction.x)),
+                y = point.y + int(std::lround(bins * point.direction.y));
+      return 2 * grey_.edge_error(channel, x, y, !along_x, along_x) / point.noise;
+    };
+    const float own = at(0);
+    return own < kNegligible ? own : std::min(own, std::max(at(-kFurtherBins), at(kFurtherBins)));
+  }
+
+  // An error along one of the pattern's edges adds up as a line does, so it is taken off.
+  std::vector<RidgePoint> ridges_of(int channel) const {
+    std::vector<RidgePoint> ridges = find_ridges(ops_, options_, block_, channel, grey_);
+    if (!block_.has_response) return ridges;
+    constexpr float kFilterGain = 3;  // from deviations of a bin to those of the line filter
+    constexpr float kPlainCrest = 4;  // deviations, by which a crest stands clear of that error
+    for (RidgePoint& point : ridges) {
+      const float error = edge_error_along(channel, point);
+      if (point.crest > error + kPlainCrest) continue;
+      const float left = std::max(std::abs(point.strength) - kFilterGain * error, 0.f);
+      point.strength = std::copysign(left, point.strength);
+    }
+    const auto faded = [&](const RidgePoint& point) {
+      return std::abs(point.strength) <= options_.line_floor;
+    };
+    ridges.erase(std::remove_if(ridges.begin(), ridges.end(), faded), ridges.end());
+    return ridges;
   }
 
   std::vector<SpotBin> bins_by_filter(int channel) const {
@@ -94,7 +127,25 @@ class Finder {
         add_bin(best, x, y, std::copysign(row[x], deviation(best)), bins);
       });
     }
+    mirror_at_border(bins);
     return bins;
+  }
+
+  // The frame's border cuts off a plain defect's response, which counts as if it went on beyond.
+  void mirror_at_border(std::vector<SpotBin>& bins) const {
+    if (bins.empty() || options_.halo_px == 0) return;
+    const auto reach = float(options_.halo_px / 2);
+    const auto plain = float(options_.area_cap * options_.extent / options_.spot);
+    const int right = block_.left + block_.columns, bottom = block_.top + block_.rows;
+    const bool ends_right = grey_.noise(0, right, block_.top) == 0,
+               ends_below = grey_.noise(0, block_.left, bottom) == 0;
+    const auto factor = [&](int place, int end, bool ends) {
+      return std::max(2 - float(ends ? std::min(place, end - 1 - place) : place) / reach, 1.f);
+    };
+    for (SpotBin& bin : bins) {
+      if (std::abs(bin.strength) >= plain)
+        bin.area_share *= factor(bin.x, right, ends_right) * factor(bin.y, bottom, ends_below);
+    }
   }
 
   void add_bin(int channel, int x, int y, float response, std::vector<SpotBin>& bins) const {

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "simd/local_ops.h"
 
 #if defined(_MSC_VER) && defined(_M_X64)
 #include <intrin.h>
@@ -11,17 +12,18 @@
 #include <sys/auxv.h>
 #endif
 
-#define FLAWLINE_DECLARE_LEVEL(name)                                               \
-  namespace name {                                                                 \
-  extern const DistanceOps kDistanceOps[3];                                        \
-  extern const KernelOps kKernelOps;                                               \
-  extern const SmoOps kSmoOps;                                                     \
-  extern const SamplingOps kSamplingOps;                                           \
-  extern const ResidualOps kResidualOps;                                           \
-  extern const SurfaceOps kSurfaceOps;                                             \
-  extern const DetectOps kDetectOps;                                               \
-  constexpr Level kLevel{#name,         kDistanceOps,  &kKernelOps,  &kSmoOps,     \
-                         &kSamplingOps, &kResidualOps, &kSurfaceOps, &kDetectOps}; \
+#define FLAWLINE_DECLARE_LEVEL(name)                                                           \
+  namespace name {                                                                             \
+  extern const DistanceOps kDistanceOps[3];                                                    \
+  extern const KernelOps kKernelOps;                                                           \
+  extern const SmoOps kSmoOps;                                                                 \
+  extern const SamplingOps kSamplingOps;                                                       \
+  extern const ResidualOps kResidualOps;                                                       \
+  extern const LocalOps kLocalOps;                                                             \
+  extern const SurfaceOps kSurfaceOps;                                                         \
+  extern const DetectOps kDetectOps;                                                           \
+  constexpr Level kLevel{#name,         kDistanceOps, &kKernelOps,  &kSmoOps,   &kSamplingOps, \
+                         &kResidualOps, &kLocalOps,   &kSurfaceOps, &kDetectOps};              \
   }
 
 namespace flawline::simd {
