@@ -12,7 +12,7 @@ import tifffile
 
 import flawline as fl
 from flawline.batch.jobs import Job, Outputs, do_job
-from flawline.report.klarf import Lot
+from flawline.report.klarf import Lot, class_names
 from flawline.simulate import TFT_DEFECTS, glass_scan, tft_array
 
 SCAN = 5003, 4001
@@ -110,10 +110,11 @@ def test_formats(figure, tmp_path, name):
 def test_outputs(figure, tmp_path, dust):
     np.save(path := tmp_path / "a.npy", glass_scan(*SCAN, dust_per_megapixel=dust).image())
     recipe = fl.SurfaceInspector(3.5, network=None)
+    lot = Lot("a", "b", "c", classes=class_names(recipe))
     jobs = {
         "no files": Job(path, "a"),
         "JSON": Job(path, "a", name="a", outputs=Outputs(False)),
-        "and KLARF": Job(path, "a", name="a", outputs=Outputs(False, Lot("a", "b", "c"))),
+        "and KLARF": Job(path, "a", name="a", outputs=Outputs(False, lot)),
         "JSON and pictures": Job(path, "a", name="a"),
     }
     assert not any(do_job(recipe, job).is_error for job in jobs.values())

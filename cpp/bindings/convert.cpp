@@ -100,7 +100,7 @@ py::dict to_judgement(const Result& result) {
                   "violations"_a = violations);
 }
 
-py::dict to_dict(const Result& result) {
+py::dict to_dict(Result result) {
   using namespace py::literals;
   const auto& [origin, angle] = result.placement;
   py::list gaps;
@@ -111,10 +111,11 @@ py::dict to_dict(const Result& result) {
       "min_contrast"_a = result.sight.min_contrast, "polarity"_a = result.sight.polarity,
       "min_coverage"_a = result.sight.min_coverage, "classes"_a = result.sight.classes,
       "gaps"_a = gaps);
-  return py::dict("defects"_a = to_list(result.defects), "width"_a = result.width,
+  const py::dict judgement = to_judgement(result);
+  return py::dict("defects"_a = to_list(std::move(result.defects)), "width"_a = result.width,
                   "height"_a = result.height, "coverage"_a = result.coverage.share(),
                   "inspected_px"_a = std::llround(result.coverage.inspected),
-                  "_evidence"_a = evidence, **to_judgement(result));
+                  "_evidence"_a = evidence, **judgement);
 }
 
 NativeCall::NativeCall(int threads)

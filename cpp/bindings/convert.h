@@ -23,11 +23,12 @@ py::dict to_dict(const Fields& fields);
 ImageView to_image(const py::object& array);
 // The same, or a 3-D array of rows, columns and channels.
 Image to_channels(const py::object& array);
-py::list to_list(const std::vector<Defect>& defects);
+// Lets go of each crop once it is copied, since crops take most of a long scan's memory.
+py::list to_list(std::vector<Defect> defects);
 py::tuple to_tuple(const Box& box);
 // What a spec decides of a result. Its violations give their defects as indices.
 py::dict to_judgement(const Result& result);
-py::dict to_dict(const Result& result);
+py::dict to_dict(Result result);
 
 template <class T>
 std::vector<T> to_vector(const Dense<T>& array) {

@@ -4,6 +4,9 @@
 #include <structmember.h>
 
 #include <cmath>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "convert.h"
 
@@ -41,6 +44,14 @@ py::tuple path_of(const Defect& defect) {
   return path;
 }
 
+// Crops were made on other threads, whose freed memory glibc would keep from this one.
+void return_freed_memory([[maybe_unused]] size_t converted, [[maybe_unused]] size_t all) {
+#ifdef __GLIBC__
+  constexpr size_t kMany = 1 << 16, kEvery = 1 << 13;  // defects; fewer are not worth the time
+  if (all >= kMany && converted % kEvery == 0) malloc_trim(0);
+#endif
+}
+
 // Where an object of the class keeps each of its fields, in their order.
 std::array<Py_ssize_t, kFields> slot_offsets(const py::object& type) {
   const py::tuple names = type.attr("__slots__");
@@ -56,7 +67,7 @@ std::array<Py_ssize_t, kFields> slot_offsets(const py::object& type) {
 
 }  // namespace
 
-py::list to_list(const std::vector<Defect>& defects) {
+py::list to_list(std::vector<Defect> defects) {
   py::list list(defects.size());
   if (defects.empty()) return list;
   const py::object defect_class = py::module_::import("flawline.result").attr("Defect");
@@ -72,7 +83,7 @@ py::list to_list(const std::vector<Defect>& defects) {
     }
   } pause;
   for (size_t k = 0; k < defects.size(); ++k) {
-    const Defect& d = defects[k];
+    const Defect d = std::move(defects[k]);
     using Number = py::float_;
     // clang-format off
     py::object values[] = {
@@ -95,6 +106,7 @@ py::list to_list(const std::vector<Defect>& defects) {
       *reinterpret_cast<PyObject**>(slot) = values[field].release().ptr();
     }
     list[k] = untracked(std::move(made));
+    return_freed_memory(k + 1, defects.size());
   }
   return list;
 }

@@ -58,11 +58,11 @@ class PythonScan {
   }
 
   py::dict finish(const py::object& whole, const py::object& ignore) {
-    const Inspection done = run(whole, ignore);
+    Inspection done = run(whole, ignore);
     const auto count = static_cast<py::ssize_t>(done.statuses.size());
     const py::array_t<int32_t> statuses({count, py::ssize_t{kPatchNumbers}},
                                         reinterpret_cast<const int32_t*>(done.statuses.data()));
-    return py::dict("result"_a = to_dict(done.result), "statuses"_a = statuses,
+    return py::dict("result"_a = to_dict(std::move(done.result)), "statuses"_a = statuses,
                     "scores"_a = done.scores ? py::object(to_array(done.scores->bins)) : py::none(),
                     "tiles"_a = tiles_of(done), "readings"_a = done.readings);
   }
