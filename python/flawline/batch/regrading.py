@@ -154,13 +154,14 @@ def yield_lines(spec: Spec, parts: Sequence[Graded]) -> Iterator[str]:
     yield row(counts["fail", None], "no grade (fail)" if spec.grades else "fail")
     yield row(counts["not_inspected", None], "not_inspected")
 
-    failing = Counter(rule for part in parts for rule in sorted(part.failed_by))
+    # Sorted, so that ties go by name and not by the order in which the files were found.
+    failing = Counter(sorted(rule for part in parts for rule in part.failed_by))
     alone = Counter(rule for part in parts if len(part.failed_by) == 1 for rule in part.failed_by)
     if failing:
         yield "Rules that fail the most parts"
     for rule, count in failing.most_common():
         yield row(count, f"{rule} ({alone[rule]} break no other rule)")
-    lowering = Counter(rule for part in parts for rule in sorted(part.lowered_by))
+    lowering = Counter(sorted(rule for part in parts for rule in part.lowered_by))
     if lowering:
         yield "Rules that lower the grade of the most passing parts"
     for rule, count in lowering.most_common():
