@@ -2,6 +2,7 @@
 
 import csv
 
+import cv2
 import numpy as np
 import pytest
 
@@ -103,10 +104,24 @@ def test_ordinary_change_adds_at_most_one_call(micrograph, change):
     assert len(recipe.inspect(changed).defects) <= len(clean.defects) + 1
 
 
-def test_faint_marks_at_the_border_of_solar_panels_are_found(data):
+@pytest.fixture(scope="module")
+def solar(data):
     paths = sorted((data / "solar-panels").glob("*.jpg"))
     boxes = read_boxes(data / "solar-panels" / "boxes.csv", paths)
     recipe = fl.ArrayInspector.learn(paths[::2], [box_mask(one, (600, 600)) for one in boxes[::2]])
+    return paths, boxes, recipe
+
+
+@pytest.mark.parametrize("part", [np.s_[:, 300:], np.s_[:, :300]])
+def test_a_solar_panel_that_is_half_out_of_focus(solar, data, part):
+    image = fl.read_image(data / "solar-panels" / "img8183.jpg")
+    assert solar[2].inspect(image).coverage > 0.99
+    image[part] = cv2.GaussianBlur(image, (0, 0), 4)[part]
+    assert solar[2].inspect(image).coverage == 0
+
+
+def test_faint_marks_at_the_border_of_solar_panels_are_found(solar):
+    paths, boxes, recipe = solar
     # A hot spot that the corner cuts, and three scratches, each the only defect of its panel.
     for index in (309, 89, 262, 316):
         (label,) = boxes[index]

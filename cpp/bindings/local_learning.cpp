@@ -53,7 +53,8 @@ py::dict fit_light(const BlockLayout& layout, const py::object& registered,
   const Light light = (NativeCall(), model.fit(layout.sample(given.section, given.channel)));
   return py::dict("gain"_a = light.gain, "shape"_a = light.shape, "scatter"_a = light.scatter,
                   "errors"_a = light.errors, "wide_scatter"_a = light.wide_scatter,
-                  "sharpness"_a = light.sharpness, "frame"_a = light.frame);
+                  "sharpness"_a = light.sharpness, "even_focus"_a = light.even_focus,
+                  "frame"_a = light.frame);
 }
 
 py::tuple block_features(const LocalFeatures& features, const py::object& registered) {

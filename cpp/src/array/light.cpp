@@ -82,7 +82,9 @@ LightModel::LightModel(const FieldReader& fields, const BlockLayout& layout)
       spreads_(fields.doubles("spreads", {kShapeTerms}, 0, 1).data()),
       scatter_(fields.number("scatter", 1e-4, 10)),
       gains_(fields.doubles("gains", {2}, 0, 1e6).data()),
-      sharpnesses_(fields.doubles("sharpnesses", {2}, -1e6, 1e6).data()) {
+      sharpnesses_(fields.doubles("sharpnesses", {2}, -1e6, 1e6).data()),
+      least_even_focus_(fields.has("even_focus") ? fields.number("even_focus", -1e6, 1)
+                                                 : -HUGE_VAL) {
   const auto pattern = fields.floats("pattern", {1, layout.samples()}, -1e6, 1e6);
   terms_.col(0).setOnes();
   terms_.col(1) = Values(pattern.data(), pattern.size());
@@ -169,23 +171,72 @@ std::vector<LightModel::Reading> LightModel::read(const SampledBlocks& blocks) c
   return readings;
 }
 
-// From the mean of blocks that are like the pattern, and so hold no large defect.
-void LightModel::fit_focus(const SampledBlocks& blocks, const std::vector<Reading>& readings,
-                           Light& light) const {
+struct LightModel::MeanBlock {
+  Eigen::ArrayXf seen, mean;
+};
+
+// Of `about` that many blocks that are like the pattern, and so hold no large defect.
+LightModel::MeanBlock LightModel::mean_of_best(const SampledBlocks& blocks,
+                                               const std::vector<Reading>& readings,
+                                               size_t about) const {
   const int samples = layout_.samples();
   const auto merit = [](const Reading& reading) { return reading.likeness * reading.shown; };
   std::vector<double> merits;
   for (const Reading& reading : readings) merits.push_back(merit(reading));
   const double usual = quantile(merits, 0.5);
   Eigen::ArrayXf sum = Eigen::ArrayXf::Zero(samples), counts = sum;
-  const size_t step = divide_up(readings.size(), 2 * kFocusBlocks);
+  const size_t step = divide_up(readings.size(), 2 * about);
   size_t good = 0;
   for (const Reading& reading : readings) {
     if (merit(reading) < usual || good++ % step) continue;
     const Values shown(blocks.shown(reading.block), samples);
     sum += shown * Values(blocks.values(reading.block), samples), counts += shown;
   }
-  const Eigen::ArrayXf seen = counts.min(1.f), mean = sum / counts.max(1.f);
+  return {counts.min(1.f), sum / counts.max(1.f)};
+}
+
+Eigen::ArrayXf LightModel::change_from_pattern(const MeanBlock& block, double offset) const {
+  const auto pattern = terms_.col(1).array();
+  const Eigen::ArrayXd seen = block.seen.cast<double>();
+  const double gain =
+      (seen * (block.mean.cast<double>() - offset)).sum() / (seen * pattern.cast<double>()).sum();
+  return block.seen * ((block.mean - float(offset)) / float(std::max(gain, kLeastGain)) - pattern);
+}
+
+double LightModel::sharpness(const MeanBlock& block, const Eigen::ArrayXf& change) const {
+  const Eigen::ArrayXf edges = block.seen * (terms_.col(2) + terms_.col(3)).array();
+  return 1 + (change * edges).sum() / std::min((terms_.col(1).array() * edges).sum(), -1e-6f);
+}
+
+// The best blocks of a whole frame look sharp while half of it is out of focus.
+void LightModel::compare_focus(const SampledBlocks& blocks, const std::vector<Reading>& readings,
+                               Light& light) const {
+  constexpr int kParts = 3;          // to a side of the frame
+  constexpr size_t kPartBlocks = 6;  // that are averaged
+  constexpr double kWhole = 0.9;     // of a block that shows all of the pattern's edges
+  std::vector<Reading> parts[kParts * kParts];
+  for (const Reading& reading : readings) {
+    const Eigen::Array2i at = (kParts * reading.centre.array() / light.frame.array())
+                                  .max(0.0)
+                                  .min(kParts - 1.0)
+                                  .cast<int>();
+    if (reading.shown >= kWhole) parts[at.y() * kParts + at.x()].push_back(reading);
+  }
+  double softest = HUGE_VAL, sharpest = 0;
+  for (const std::vector<Reading>& part : parts) {
+    if (part.empty()) continue;
+    const MeanBlock block = mean_of_best(blocks, part, kPartBlocks);
+    const double found = sharpness(block, change_from_pattern(block, light.offset));
+    softest = std::min(softest, found), sharpest = std::max(sharpest, found);
+  }
+  if (sharpest > 0) light.even_focus = softest / sharpest;
+  if (light.even_focus < least_even_focus_) light.doubt = "a part of the image is out of focus";
+}
+
+void LightModel::fit_focus(const SampledBlocks& blocks, const std::vector<Reading>& readings,
+                           Light& light) const {
+  const MeanBlock block = mean_of_best(blocks, readings, kFocusBlocks);
+  const auto& [seen, mean] = block;
   Eigen::Matrix<double, kFocusTerms, kFocusTerms> normal;
   Eigen::Matrix<double, kFocusTerms, 1> pull;
   for (int k = 0; k < kFocusTerms; ++k) {
@@ -201,11 +252,9 @@ void LightModel::fit_focus(const SampledBlocks& blocks, const std::vector<Readin
   light.offset = std::isfinite(fitted[0]) ? std::clamp(fitted[0], -most, most) : 0;
   const double gain = std::max((pull[0] - light.offset * normal(0, 0)) / normal(0, 1), kLeastGain);
 
-  const Eigen::ArrayXf pattern = terms_.col(1);
-  const Eigen::ArrayXf change = seen * ((mean - float(light.offset)) / float(gain) - pattern);
-  const Eigen::ArrayXf edges = seen * (terms_.col(2) + terms_.col(3)).array();
-  light.sharpness = 1 + (change * edges).sum() / std::min((pattern * edges).sum(), -1e-6f);
-  Eigen::Map<Eigen::VectorXf> common(light.common.data(), samples);
+  const Eigen::ArrayXf change = change_from_pattern(block, light.offset);
+  light.sharpness = sharpness(block, change);
+  Eigen::Map<Eigen::VectorXf> common(light.common.data(), layout_.samples());
   if (light.sharpness >= sharpnesses_[0] && light.sharpness <= sharpnesses_[1]) {
     common = terms_.rightCols<kFocusTerms - 2>().lazyProduct(
         (fitted.tail<kFocusTerms - 2>() / gain).cast<float>());
@@ -297,6 +346,7 @@ Light LightModel::fit(const SampledBlocks& blocks) const {
   const std::vector<Reading> readings = read(blocks);
   if (readings.empty()) return light;
   fit_focus(blocks, readings, light);
+  compare_focus(blocks, readings, light);
   fit_gain(readings, light);
   if (!light.drift.empty()) measure_unrest(blocks, readings, light);
   if (!(light.gain >= gains_[0] && light.gain <= gains_[1])) {

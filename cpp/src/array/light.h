@@ -26,9 +26,11 @@ struct Light {
   double scatter = 0;            // of the blocks round the fit, as a share
   double wide_scatter = 0;       // the same, judged by the worst tenth and not by the median
   double sharpness = 1;          // of the pattern's edges against the learned ones, for its gain
-  std::vector<float> common;     // what all blocks have over the pattern, for each sample
-  std::string drift;             // why this is beyond what was learned, if it is
-  bool is_foreign = false;       // the blocks show another pattern, which no blur explains
+  double even_focus = 1;  // the sharpness of the softest ninth of the frame, over the sharpest's
+  std::string doubt;      // unlike drift, it leaves the scores as they are
+  std::vector<float> common;  // what all blocks have over the pattern, for each sample
+  std::string drift;          // why this is beyond what was learned, if it is
+  bool is_foreign = false;    // the blocks show another pattern, which no blur explains
   // Only if the focus has drifted: how far the blocks differ from each other, for each sample.
   std::vector<float> unrest;
 };
@@ -47,6 +49,13 @@ class LightModel {
   std::vector<Reading> read(const SampledBlocks& blocks) const;
   void fit_focus(const SampledBlocks& blocks, const std::vector<Reading>& readings,
                  Light& light) const;
+  struct MeanBlock;
+  MeanBlock mean_of_best(const SampledBlocks& blocks, const std::vector<Reading>& readings,
+                         size_t about) const;
+  Eigen::ArrayXf change_from_pattern(const MeanBlock& block, double offset) const;
+  double sharpness(const MeanBlock& block, const Eigen::ArrayXf& change) const;
+  void compare_focus(const SampledBlocks& blocks, const std::vector<Reading>& readings,
+                     Light& light) const;
   void measure_unrest(const SampledBlocks& blocks, const std::vector<Reading>& readings,
                       Light& light) const;
   void fit_gain(const std::vector<Reading>& readings, Light& light) const;
@@ -64,6 +73,7 @@ class LightModel {
   Light::Shape shape_, spreads_;  // the quartic's terms, and their deviations between good images
   double scatter_;
   Point gains_, sharpnesses_;  // the least and the most that are no drift
+  double least_even_focus_;
 };
 
 }  // namespace flawline::array

@@ -165,6 +165,7 @@ std::unique_ptr<Comparison> LocalScorer::compare(const Section& section,
     }
   });
   if (!found->drift.empty()) found->discount_drift();
+  if (found->drift.empty()) found->drift = found->explained.light.doubt;
   found->explained.planes.release();
   return found;
 }

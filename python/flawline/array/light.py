@@ -13,6 +13,9 @@ from .training_set import Registered
 # Beyond these, and beyond what the images show, a change is drift and bars a pass.
 USUAL_GAINS = USUAL_SHARPNESSES = (0.7, 1.4)
 _RANGE_MARGIN = 1.1
+# The softest part of a frame keeps this share of the sharpest's sharpness; or, if the images are
+# less even than that, the second share of what they show.
+_EVEN_FOCUS, _FOCUS_MARGIN = 0.5, 0.7
 # As shares of the light. Each term of its quartic may vary this much, even if the images do not:
 # a lamp that moves tilts and bends the light, but only mura needs the higher terms.
 _LEAST_SPREADS = np.repeat([0.005, 0.003, 0.0005, 0.0005, 0.002], [2, 3, 4, 5, 4])
@@ -72,6 +75,7 @@ def learn_light(
     errors = np.median(seen["errors"], axis=0) / np.sqrt(len(fits))
     if all(section_at(position).ignore is None for position in positions):
         errors *= _UNMASKED_ERROR
+    uneven = float(np.quantile(seen["even_focus"], 0.02))
     return fields | {
         "frame": np.quantile(seen["frame"], 0.5, axis=0, method="lower"),
         "shape": shape,
@@ -80,4 +84,5 @@ def learn_light(
         "wide_scatter": float(np.quantile(seen["wide_scatter"], 0.75, method="lower")),
         "gains": _range(seen["gain"], USUAL_GAINS),
         "sharpnesses": _range(seen["sharpness"], USUAL_SHARPNESSES),
+        "even_focus": min(_EVEN_FOCUS, uneven - (1 - _FOCUS_MARGIN) * abs(uneven)),
     }
