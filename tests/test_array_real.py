@@ -112,12 +112,14 @@ def solar(data):
     return paths, boxes, recipe
 
 
-@pytest.mark.parametrize("part", [np.s_[:, 300:], np.s_[:, :300]])
-def test_a_solar_panel_that_is_half_out_of_focus(solar, data, part):
+@pytest.mark.parametrize(
+    ("part", "verdict"), [(np.s_[:, 300:], "not_inspected"), (np.s_[:, :300], "fail")]
+)
+def test_a_solar_panel_that_is_half_out_of_focus(solar, data, part, verdict):
     image = fl.read_image(data / "solar-panels" / "img8183.jpg")
     assert solar[2].inspect(image).coverage > 0.99
     image[part] = cv2.GaussianBlur(image, (0, 0), 4)[part]
-    assert solar[2].inspect(image).coverage == 0
+    assert solar[2].inspect(image).verdict == verdict
 
 
 def test_faint_marks_at_the_border_of_solar_panels_are_found(solar):
