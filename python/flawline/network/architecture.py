@@ -25,7 +25,7 @@ CONVOLUTIONS = (
     Convolution(Window(3, 1, 1), Window(3, 3)),
 )
 POSITIONS = 4 * 4
-# The channels of each convolution, then the units of the hidden layer. "narrow" takes a sixth of
+# The channels of each convolution, then the units of the hidden layer. "narrow" takes a fifth of
 # the arithmetic, and its channels are multiples of the 32 that int8 kernels work on.
 WIDTHS = {"narrow": (32, 128, 160, 160, 128, 256), "paper": (96, 256, 384, 384, 256, 512)}
 # int8 takes a layer's input in steps up to this. Its weights get seven bits: without VNNI, x86
