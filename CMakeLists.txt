@@ -42,7 +42,8 @@ if(MSVC)
 else()
   # Without the two -fno flags GCC does not vectorise loops that compare floats or take roots.
   target_compile_options(flawline_settings INTERFACE
-    -Wall -Wextra -fno-math-errno -fno-trapping-math $<$<BOOL:${FLAWLINE_WERROR}>:-Werror>)
+    -Wall -Wextra -Wno-psabi -fno-math-errno -fno-trapping-math
+    $<$<BOOL:${FLAWLINE_WERROR}>:-Werror>)
 endif()
 
 set(core_folders base svdd detect classify judge inspect array surface recipes)
