@@ -173,7 +173,7 @@ void bridge(std::vector<SpotBin>& left_over, const std::vector<std::vector<SpotB
       towards.clear();
       grid.near(bin.centre(), kReach, [&](size_t k) {
         const Vec offset = left_over[k].centre() - bin.centre();
-        if ((offset.dot(offset) < kReach * kReach) & (std::abs(left_over[k].strength) > 1))
+        if (int(offset.dot(offset) < kReach * kReach) & (std::abs(left_over[k].strength) > 1))
           towards.push_back(offset.unit());
       });
       // Mostly they all lie to one side, within 120 degrees, and then none are opposed.

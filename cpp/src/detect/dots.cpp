@@ -108,7 +108,7 @@ void Dots::near(Vec place, const Visit& visit) const {
   };
   within(place - Vec{kDotReach, kDotReach}, place + Vec{kDotReach, kDotReach}, [&](size_t k) {
     const Vec offset = dots_[k].at - place;
-    found[count] = k, count += (offset.dot(offset) <= kDotReach * kDotReach) & !dots_[k].gone;
+    found[count] = k, count += int(offset.dot(offset) <= kDotReach * kDotReach) & !dots_[k].gone;
     if (count == kBatch) flush();
   });
   flush();

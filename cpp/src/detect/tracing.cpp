@@ -115,7 +115,7 @@ class Tracer {
       const Vec course = (nodes[k] - nodes[k - 1]).unit();
       grid_.near(nodes[k], kStride, [&](size_t other) {
         const Vec offset = ridges_[other].at - nodes[k];
-        claimed_[other] |= (offset.dot(offset) < kStride * kStride) &
+        claimed_[other] |= int(offset.dot(offset) < kStride * kStride) &
                            (std::abs(course.cross(offset)) < kEchoPx) &
                            (std::abs(course.dot(ridges_[other].direction)) > kMinAlignment);
       });

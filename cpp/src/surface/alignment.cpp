@@ -117,8 +117,8 @@ const EdgePoint* Aligner::nearest(Vec place, Vec normal, double reach) const {
   const auto weigh = [&](size_t k) {
     const EdgePoint& edge = edges_[k];
     const Vec offset = place - edge.at;
-    const bool fits =
-        (normal.dot(edge.normal) > kMatchingCosine) & (std::abs(offset.dot(edge.normal)) < reach);
+    const bool fits = int(normal.dot(edge.normal) > kMatchingCosine) &
+                      (std::abs(offset.dot(edge.normal)) < reach);
     const bool nearer = fits & (offset.dot(offset) < least);
     found = nearer ? &edge : found, least = nearer ? offset.dot(offset) : least;
   };
