@@ -15,7 +15,7 @@ from ..io.image_set import ImageSet
 from ..io.images import Image, PathLike, open_image
 from ..limits import Limit
 from ..network.engines import Engine, TileEngine
-from ..network.stored import Network, shipped_network
+from ..network.stored import DEFAULT_THRESHOLD, Network, shipped_network
 from ..recipe import DETECTION_DEFAULTS, PixelSize, Recipe, common_fields
 from ..result import Result
 from ..scan import Scan
@@ -104,7 +104,7 @@ class SurfaceInspector(Recipe):
         tilt_deg: float = 20,
         network: NetworkChoice = "shipped",
         classify: str | None = None,
-        category_threshold: float = 0.1,
+        category_threshold: float = DEFAULT_THRESHOLD,
         limits: Mapping[str, Limit] | None = None,
         min_coverage: float = 0.999,
         max_defects: int = DETECTION_DEFAULTS["max_defects"],
@@ -208,7 +208,10 @@ class SurfaceInspector(Recipe):
         return plain._with_fields(plain._fields | learned)
 
     def with_network(
-        self, network: NetworkChoice, classify: str | None = None, category_threshold: float = 0.1
+        self,
+        network: NetworkChoice,
+        classify: str | None = None,
+        category_threshold: float = DEFAULT_THRESHOLD,
     ) -> Self:
         """A copy with another network, or with none. The arguments are SurfaceInspector's."""
         chosen = _network_fields(network, classify, category_threshold)
